@@ -5,8 +5,9 @@ import { checkCounts } from './check.js';
 import { run } from './process.js';
 import { specsOf, WORKLOADS } from './workloads.js';
 
-const DIST = join(ROOT, 'dist');
-export const CLI = [process.execPath, join(DIST, 'lakemerge.cjs'), 'run', '-', '--json', '--warehouse', 'warehouse'];
+export const DIST = join(ROOT, 'dist');
+export const PROGRAM = [process.execPath, join(DIST, 'lakemerge.cjs')];
+export const CLI = [...PROGRAM, 'run', '-', '--json', '--warehouse', 'warehouse'];
 
 export const submit = (spec, cwd) => run(CLI, { cwd, input: JSON.stringify(spec) });
 

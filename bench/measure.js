@@ -1,4 +1,6 @@
-import { readdir, readFile, stat } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { readdir, readFile, rm, stat } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { run, works } from './process.js';
 
@@ -41,14 +43,23 @@ export function usageOf(report, stdout) {
   return { wall, cpu: Number((user + system).toFixed(2)), peakMb: Math.round(peakKb / 1024) };
 }
 
+/** Like `run`, but returns the command's usage beside its `stdout`. */
+export async function timed(command, options) {
+  const report = join(tmpdir(), `lakemerge-${randomUUID()}.time`);
+  try {
+    const stdout = await run(['time', '--quiet', '--format', '%e %U %S %M', '--output', report, ...command], options);
+    return { stdout, ...usageOf(await readFile(report, 'utf8'), stdout) };
+  } finally {
+    await rm(report, { force: true });
+  }
+}
+
 /** Times a job in a folder. Returns what it printed, its seconds, and its megabytes. */
 export async function measure({ command, input }, cwd) {
-  const report = `${cwd}.time`;
   const before = await filesUnder(cwd);
   // Or the job's own fsync would wait for the copy of its table to reach the disk.
   await run(['sync']);
-  const stdout = await run(['time', '--format', '%e %U %S %M', '--output', report, ...command], { cwd, input });
-  const { sinceMs, ...usage } = usageOf(await readFile(report, 'utf8'), stdout);
+  const { stdout, sinceMs, ...usage } = await timed(command, { cwd, input });
   const writtenMb = bytesWritten(before, await filesUnder(cwd), sinceMs) / 1e6;
   return { stdout, sample: { ...usage, writtenMb: Number(writtenMb.toFixed(2)) } };
 }

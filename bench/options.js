@@ -11,6 +11,8 @@ function numberWhere(isValid, rule) {
   };
 }
 
+export const parseScale = numberWhere((n) => Number.isFinite(n) && n >= 0.001, 'at least 0.001');
+
 function parsePeers(text) {
   if (['usual', 'all', 'none'].includes(text)) return text;
   const names = text.split(',');
@@ -27,13 +29,12 @@ function peersOf(workload, choice) {
 /** Returns the flags, and in `plan` each chosen workload with its peers. Help and bad flags throw a CommanderError. */
 export function parseOptions(args, output = {}) {
   const runs = numberWhere((n) => Number.isInteger(n) && n > 0, 'a whole number above 0');
-  const scale = numberWhere((n) => Number.isFinite(n) && n >= 0.001, 'at least 0.001');
   const command = new Command('npm run bench --')
     .description('Times lakemerge and its peers on TPC-H, and checks their results against DuckDB.')
     .addArgument(new Argument('[workloads...]', 'all eight unless given').choices(Object.keys(WORKLOADS)))
     .option('--peers <names>', `usual, all, none, or some of ${Object.keys(PEERS)}`, parsePeers, 'usual')
     .option('--runs <n>', 'runs of each tool', runs, 3)
-    .option('--scale <factor>', "TPC-H's scale factor", scale, 1)
+    .option('--scale <factor>', "TPC-H's scale factor", parseScale, 1)
     .option('--cache <folder>', 'where the peers, data and tables are kept', DEFAULT_CACHE)
     .option('--out <file>', 'where the results go (default: results.json in the cache)')
     .option('--update', 'keep the other workloads that the results file has')

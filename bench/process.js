@@ -2,8 +2,8 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 
-/** Runs a command to its end and returns its stdout. A failure's message has the end of its output. */
-export async function run([program, ...args], { cwd, env, input = '' } = {}) {
+/** Runs a command to its end and returns its stdout. Any other end than `exitCode` throws, with the last output. */
+export async function run([program, ...args], { cwd, env, input = '', exitCode = 0 } = {}) {
   const child = spawn(program, args, { cwd, env: { ...process.env, ...env } });
   child.stdin.on('error', () => undefined).end(input);
   const [[code, signal], stdout, stderr] = await Promise.all([
@@ -11,7 +11,7 @@ export async function run([program, ...args], { cwd, env, input = '' } = {}) {
     text(child.stdout),
     text(child.stderr),
   ]);
-  if (code === 0) return stdout;
+  if (code === exitCode) return stdout;
   throw new Error(`${[program, ...args].join(' ')} ended with ${signal ?? code}\n${(stdout + stderr).slice(-2000)}`);
 }
 

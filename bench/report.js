@@ -25,7 +25,7 @@ async function report(file) {
   await writeFile(join(ROOT, 'docs/benchmarks.svg'), chartOf(results));
 }
 
-await report(process.argv[2] ?? join(ROOT, 'bench/results.json')).catch((error) => {
+await report(process.argv[2] ?? join(ROOT, 'bench/results/scale-1.json')).catch((error) => {
   console.error(error.message);
   process.exitCode = 1;
 });

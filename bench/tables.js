@@ -5,7 +5,7 @@ import { WORKLOADS } from './workloads.js';
 const HEADLINES = ['upsert', 'column-merge', 'bucket-join'];
 
 /** The columns whose indexes are in `numeric` are aligned to the right. */
-function markdownTable(rows, numeric = []) {
+export function markdownTable(rows, numeric = []) {
   const widths = rows[0].map((_, i) => Math.max(...rows.map((row) => row[i].length)));
   const pad = (cell, i) => (numeric.includes(i) ? cell.padStart(widths[i]) : cell.padEnd(widths[i]));
   const rule = widths.map((width, i) => (numeric.includes(i) ? ':' : '').padStart(width, '-'));
@@ -50,11 +50,11 @@ export function conditionsOf({ runs, machine, workloads }) {
   ].join('\n');
 }
 
-const [START, END] = ['<!-- npm run bench:report -->', '<!-- end of report -->'];
-
-/** Replaces what stands between a page's two markers. */
-export function withReport(page, report) {
-  const [start, end] = [page.indexOf(START), page.indexOf(END)];
-  if (start < 0 || end < start) throw new Error(`The page needs ${START} and then ${END}.`);
-  return `${page.slice(0, start)}${START}\n\n${report}\n\n${page.slice(end)}`;
+/** Replaces what stands between the page's marker of an npm script and the end marker after it. */
+export function withReport(page, report, script = 'bench:report') {
+  const [opening, closing] = [`<!-- npm run ${script} -->`, '<!-- end of report -->'];
+  const start = page.indexOf(opening);
+  const end = page.indexOf(closing, start);
+  if (start < 0 || end < 0) throw new Error(`The page needs ${opening} and then ${closing}.`);
+  return `${page.slice(0, start)}${opening}\n\n${report}\n\n${page.slice(end)}`;
 }
