@@ -1,6 +1,6 @@
-import { groupBy } from '../../core/collections.ts';
+import { groupBy, sum } from '../../core/collections.ts';
 import { hasKind } from '../../core/errors.ts';
-import { foldName } from '../../core/names.ts';
+import { fieldNamed, foldName } from '../../core/names.ts';
 import { parseScalar } from '../../core/parse-scalar.ts';
 import {
   BIGINT,
@@ -35,6 +35,11 @@ export interface Evidence {
   element?: Evidence;
   /** A field `hasRival` if some object had its name in two letter cases. */
   fields?: { name: string; evidence: Evidence; hasRival?: boolean }[];
+  /** How many objects there were, and how many keys they had in all. */
+  objects?: number;
+  members?: number;
+  /** The values of all later objects, once their different keys were too many to list in `fields`. */
+  entries?: Evidence;
   /** Set for a key column. */
   spelling?: KeySpelling;
   /** The first value of each kind, in the order in which they came. Only a whole column has them. */
@@ -80,6 +85,11 @@ export const NUMBERS =
 export const INSTANTS = Seen.date | Seen.clock | Seen.offset | Seen.beyondMicros | Seen.beyondNanos;
 /** A leading zero or plus marks a code or a telephone number, which must stay as it is written. */
 const QUANTITY = /^-?(?=\.?\d)(0|[1-9]\d*)?(?:\.(\d*))?(?:e([+-]?\d{1,4}))?$/i;
+/** Objects with more different keys than this are a MAP, and with more than the second if they are sparse. */
+const MAX_ROW_FIELDS = 1000;
+const MAX_SPARSE_ROW_FIELDS = 200;
+/** Objects are sparse if on average they have less than this share of the keys. */
+const SPARSE_SHARE = 0.1;
 const INSTANT = /^\d{4}-\d\d?-\d\d?(?:[T ](\d\d?:[\d:.]+) ?(.+)?)?$/i;
 
 const timestamp = (precision: number, zoned: boolean): DataType => ({ kind: 'timestamp', precision, zoned });
@@ -104,9 +114,14 @@ export function noColumnEvidence(isKey: boolean, expected?: DataType): Evidence 
 /**
  * One column's type from its evidence in one or more files. It is STRING if the column only ever held NULL, and for a
  * key wherever another type could make one value of two that are written differently.
+ * `expected` is the type of the target's column. Objects stay a ROW where it has one, and a MAP where it holds one.
  */
-export function inferType(evidence: readonly Evidence[], { isKey = false } = {}): DataType {
-  const type = typeOfValues(evidence);
+export function inferType(
+  evidence: readonly Evidence[],
+  { isKey = false, expected }: { isKey?: boolean; expected?: DataType } = {},
+): DataType {
+  // A column that is a MAP in the target is inferred only for an expression that takes it for something else.
+  const type = typeOfValues(evidence, expected?.kind === 'map' ? undefined : expected);
   const spellings = evidence.flatMap(({ spelling }) => spelling ?? []);
   if (!isKey || spellings.length === 0 || isNested(type)) return type;
   const spelling = spellings.reduce(addSpelling, noSpelling());
@@ -121,13 +136,19 @@ export function mayMergeKeys(evidence: readonly Evidence[]): boolean {
   return !(isNumeric(type) && spellsNumbersOnce(spelling));
 }
 
-function typeOfValues(evidence: readonly Evidence[]): DataType {
+function typeOfValues(evidence: readonly Evidence[], expected?: DataType): DataType {
   const all = evidence.reduce(addScalars, noEvidence());
   if (all.seen & Seen.infinity && !(all.seen & INSTANTS)) all.seen |= Seen.nonFinite;
   const seen = all.seen & ~(Seen.placeholder | Seen.infinity);
   if (seen === Seen.boolean) return BOOLEAN;
-  if (seen === Seen.array) return { kind: 'array', element: inferType(evidence.flatMap((e) => e.element ?? [])) };
-  if (seen === Seen.row) return inferRow(evidence);
+  if (seen === Seen.array) {
+    const elements = evidence.flatMap(({ element }) => element ?? []);
+    return {
+      kind: 'array',
+      element: typeOfValues(elements, expected?.kind === 'array' ? expected.element : undefined),
+    };
+  }
+  if (seen === Seen.row) return inferObject(evidence, expected);
   if (seen & (Seen.integer | Seen.fraction) && !(seen & ~NUMBERS)) return inferNumber(all);
   return seen !== 0 && !(seen & ~INSTANTS) ? inferInstant(seen) : STRING;
 }
@@ -137,14 +158,32 @@ export function addScalars(total: Evidence, { seen, whole, scale }: Evidence): E
   return total;
 }
 
-function inferRow(evidence: readonly Evidence[]): DataType {
+/** Whether the keys of some objects are data, as ids are. As a ROW, each object would pay for all of the keys. */
+export function areKeysData(differentKeys: number, evidence: readonly Evidence[]): boolean {
+  if (differentKeys <= MAX_SPARSE_ROW_FIELDS) return false;
+  const places = differentKeys * sum(evidence, ({ objects = 0 }) => objects);
+  return differentKeys > MAX_ROW_FIELDS || sum(evidence, ({ members = 0 }) => members) < SPARSE_SHARE * places;
+}
+
+function inferObject(evidence: readonly Evidence[], expected: DataType | undefined): DataType {
   const named = evidence.flatMap(({ fields = [] }) => fields);
   const contested = new Set(named.flatMap(({ name, hasRival }) => (hasRival ? foldName(name) : [])));
   const groups = [...groupBy(named, ({ name }) => (contested.has(foldName(name)) ? name : foldName(name))).values()];
-  const fields = groups.map((group) => ({
-    name: group[0].name,
-    type: inferType(group.map((field) => field.evidence)),
-  }));
+  const entries = evidence.flatMap((each) => each.entries ?? []);
+  const known = expected?.kind === 'row' ? expected.fields : undefined;
+  if (entries.length > 0 || expected?.kind === 'map' || (!known && areKeysData(groups.length, evidence))) {
+    const values = [...named.map((field) => field.evidence), ...entries];
+    return {
+      kind: 'map',
+      key: STRING,
+      value: typeOfValues(values, expected?.kind === 'map' ? expected.value : undefined),
+    };
+  }
+  const fields = groups.map((group) => {
+    const [{ name }] = group;
+    const values = group.map((field) => field.evidence);
+    return { name, type: typeOfValues(values, known && fieldNamed(name, known)?.type) };
+  });
   return fields.length > 0 ? { kind: 'row', fields } : STRING;
 }
 

@@ -153,7 +153,7 @@ function typeOf(
   }
   if (known) return { type: texts.length + typed.length < having.length ? nullable(known) : known };
   const evidence = texts.flatMap((each) => [each, ...(each.aliases ?? [])]).flatMap((each) => each.evidence ?? []);
-  const inferred = text ? text.inferType(evidence, { isKey }) : STRING;
+  const inferred = text ? text.inferType(evidence, { isKey, expected: target?.type }) : STRING;
   const alwaysNull = texts.every((each) => each.evidence) && evidence.every(({ seen }) => seen === 0);
   if (!stored) {
     const typeWithoutStrays = inferred.kind === 'string' ? text?.typeWithoutStrays(evidence) : undefined;

@@ -1,7 +1,9 @@
+import { sum } from '../../../core/collections.ts';
 import { hasKind } from '../../../core/errors.ts';
 import { OPEN_END } from '../../../core/parse-scalar.ts';
 import { isDigit, POINT } from '../ascii.ts';
 import {
+  areKeysData,
   type Evidence,
   noEvidence,
   noteInstant,
@@ -29,7 +31,7 @@ export class ValueTally {
     return new SurveyedKeys((name) => {
       if (++this.#names > MAX_COLUMNS) {
         throw new OversizeError(
-          `there are more than ${MAX_COLUMNS} different keys; an object with such keys needs a MAP column`,
+          `there are more than ${MAX_COLUMNS} different keys; such keys belong in an object that is a MAP column`,
         );
       }
       return add(name) - 1;
@@ -81,17 +83,32 @@ export class ValueTally {
   #noteObject(object: number, evidence: Evidence): void {
     const tape = this.#tape;
     evidence.seen |= Seen.row;
+    evidence.objects = (evidence.objects ?? 0) + 1;
     evidence.fields ??= [];
     const { fields } = evidence;
     const keys = this.#fieldKeys.get(evidence) ?? this.keys((name) => fields.push({ name, evidence: noEvidence() }));
     this.#fieldKeys.set(evidence, keys);
     keys.beginObject();
     for (let key = object + 1; key < tape.nexts[object]; key = tape.nexts[key + 1]) {
-      const position = keys.claim(tape, key);
-      this.note(key + 1, fields[position].evidence);
+      evidence.members = (evidence.members ?? 0) + 1;
+      if (this.#names > MAX_COLUMNS / 2 && !evidence.entries) this.#closeIfMap(evidence, fields.length);
+      this.note(key + 1, evidence.entries ?? fields[keys.claim(tape, key)].evidence);
     }
     if (keys.endObject()) for (const position of keys.rivals) fields[position].hasRival = true;
   }
+
+  /** A MAP may have any number of keys, so it stops listing them before they reach the limit on columns. */
+  #closeIfMap(evidence: Evidence, differentKeys: number): void {
+    if (!areKeysData(differentKeys, [evidence])) return;
+    this.#names -= countNames(evidence);
+    evidence.entries = noEvidence();
+  }
+}
+
+/** How many of the names at any depth of some evidence count as columns. */
+function countNames({ element, entries, fields = [] }: Evidence): number {
+  const inObjects = entries ? countNames(entries) : sum(fields, ({ evidence }) => 1 + countNames(evidence));
+  return inObjects + (element ? countNames(element) : 0);
 }
 
 /** JSON has no number for these three, so `rows` and our own output spell them as strings. */

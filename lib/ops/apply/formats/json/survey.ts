@@ -149,7 +149,10 @@ export function fieldsOfSurveys(
 
 function typeOfColumn(columns: readonly EventColumn[], known: KnownField | undefined): Omit<RelationField, 'name'> {
   const evidence = columns.flatMap((column) => column.evidence ?? []);
-  const types = [...columns.flatMap((column) => column.types), ...(evidence.length > 0 ? [inferType(evidence)] : [])];
+  const types = [
+    ...columns.flatMap((column) => column.types),
+    ...(evidence.length > 0 ? [inferType(evidence, { expected: known?.type })] : []),
+  ];
   if (types.length === 0) return known ? { type: known.type } : { type: STRING, alwaysNull: true };
   // Text holds the values of any types that have nothing else in common.
   const type = types.reduce((a, b) => uniteTypes(a, b) ?? STRING);
