@@ -10,7 +10,7 @@ import { makeData } from './data.js';
 import { quoted, withDuckDb } from './duckdb.js';
 import { CLI, submit } from './lakemerge.js';
 import { measure, requireGnuTime } from './measure.js';
-import { median } from './results.js';
+import { median } from './report/results.js';
 import { specsOf } from './workloads.js';
 
 const runs = Number(process.argv[2] ?? 7);

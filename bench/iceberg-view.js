@@ -5,7 +5,7 @@ import { DEFAULT_CACHE as cache } from './cache.js';
 import { makeData } from './data.js';
 import { lakemergeOn, submit } from './lakemerge.js';
 import { measure, requireGnuTime } from './measure.js';
-import { median, secondsOf } from './results.js';
+import { median, secondsOf } from './report/results.js';
 import { trial } from './trial.js';
 import { specsOf } from './workloads.js';
 

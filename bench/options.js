@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_CACHE } from './cache.js';
-import { FIELD, PEERS } from './peers.js';
+import { FIELD, PEERS } from './peers/index.js';
 import { WORKLOADS } from './workloads.js';
 
 function numberWhere(isValid, rule) {

@@ -12,7 +12,7 @@ import { makeData } from './data.js';
 import { quoted, withDuckDb } from './duckdb.js';
 import { CLI } from './lakemerge.js';
 import { measure, requireGnuTime } from './measure.js';
-import { median } from './results.js';
+import { median } from './report/results.js';
 
 const KEYS = 20_000_000;
 

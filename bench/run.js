@@ -8,9 +8,9 @@ import { makeData } from './data.js';
 import { lakemergeOn } from './lakemerge.js';
 import { measure, requireGnuTime } from './measure.js';
 import { parseOptions } from './options.js';
-import { peerOn, versionOf } from './peers.js';
-import { continuing, emptyResults, readResults, secondsOf, writeResults } from './results.js';
-import { resultsTable } from './tables.js';
+import { peerOn, versionOf } from './peers/index.js';
+import { continuing, emptyResults, readResults, secondsOf, writeResults } from './report/results.js';
+import { resultsTable } from './report/tables.js';
 import { preparedTables, trial, workFolderOf } from './trial.js';
 
 const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));

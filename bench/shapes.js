@@ -8,7 +8,7 @@ import { ROOT } from './cache.js';
 import { requireGnuTime } from './measure.js';
 import { parseScale } from './options.js';
 import { runShape } from './shape-tools.js';
-import { markdownTable, withReport } from './tables.js';
+import { markdownTable, withReport } from './report/tables.js';
 
 const RECORD = join(ROOT, 'bench/results/shapes.json');
 const PAGE = join(ROOT, 'docs/performance.md');

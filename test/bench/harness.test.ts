@@ -2,12 +2,12 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { cached } from '../../bench/cache.js';
-import { chartOf } from '../../bench/chart.js';
+import { chartOf } from '../../bench/report/chart.js';
 import { bytesWritten, usageOf } from '../../bench/measure.js';
 import { parseOptions } from '../../bench/options.js';
-import { PEERS, versionOf } from '../../bench/peers.js';
-import { continuing, emptyResults, median, readResults, writeResults } from '../../bench/results.js';
-import { conditionsOf, headlineTable, resultsTable, withReport } from '../../bench/tables.js';
+import { PEERS, versionOf } from '../../bench/peers/index.js';
+import { continuing, emptyResults, median, readResults, writeResults } from '../../bench/report/results.js';
+import { conditionsOf, headlineTable, resultsTable, withReport } from '../../bench/report/tables.js';
 import { root, runNode, tempFolder } from '../support/cli.ts';
 
 describe('options', () => {
@@ -131,7 +131,7 @@ describe('reporting', () => {
   test('results of another version, or with workloads missing, are refused', async () => {
     const file = join(tempFolder(), 'results.json');
     await writeResults(file, results);
-    const { code, stderr } = await runNode(['bench/report.js', file]);
+    const { code, stderr } = await runNode(['bench/report/write.js', file]);
     expect([code, stderr]).toEqual([1, expect.stringContaining('lacks small-upsert, backfill,')]);
     await writeResults(file, { ...results, version: 2 });
     await expect(readResults(file)).rejects.toThrow('has version 2');

@@ -1,6 +1,6 @@
 // Results as Markdown.
 import { secondsOf, standingsOf } from './results.js';
-import { WORKLOADS } from './workloads.js';
+import { WORKLOADS } from '../workloads.js';
 
 const HEADLINES = ['upsert', 'column-merge', 'bucket-join'];
 

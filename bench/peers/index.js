@@ -2,11 +2,11 @@
 import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { findIsolation } from '../localstack/namespace.js';
-import { digestOf, ROOT } from './cache.js';
-import { run } from './process.js';
+import { findIsolation } from '../../localstack/namespace.js';
+import { digestOf, ROOT } from '../cache.js';
+import { run } from '../process.js';
 import { installPython, requirementsOf } from './python.js';
-import { FILTERED, JOINED, KEY, NET, ROUNDS, WORKLOADS } from './workloads.js';
+import { FILTERED, JOINED, KEY, NET, ROUNDS, WORKLOADS } from '../workloads.js';
 
 /** `library` is the peer's name on PyPI. `modules` are in peers/: the first is called, and it imports the others. */
 export const PEERS = {
@@ -60,7 +60,7 @@ function rayPrefix() {
   return [...(isolation ?? []), 'env', 'RAY_USAGE_STATS_ENABLED=0'];
 }
 
-/** @returns {Promise<import('./trial.js').Contender>} */
+/** @returns {Promise<import('../trial.js').Contender>} */
 export async function peerOn(peer, workload, data, cache) {
   const { environment, modules } = PEERS[peer];
   const { action, layout, changes } = WORKLOADS[workload];

@@ -1,11 +1,11 @@
 // npm run bench:report [-- RESULTS]: writes the figures of the README and of docs/performance.md, and their chart.
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ROOT } from './cache.js';
+import { ROOT } from '../cache.js';
 import { chartOf } from './chart.js';
 import { readResults } from './results.js';
 import { conditionsOf, headlineTable, resultsTable, withReport } from './tables.js';
-import { WORKLOADS } from './workloads.js';
+import { WORKLOADS } from '../workloads.js';
 
 async function report(file) {
   const results = await readResults(file);

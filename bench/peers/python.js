@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { cached, digestOf, ROOT } from './cache.js';
-import { run, works } from './process.js';
+import { cached, digestOf, ROOT } from '../cache.js';
+import { run, works } from '../process.js';
 
 /** The Python of each environment. The data generator is a native program, which any pip can fetch. */
 const VERSIONS = { peers: '3.13', paimon: '3.11', tpchgen: '3' };
 
-export const requirementsOf = (environment) => join(ROOT, `bench/requirements/${environment}.txt`);
+export const requirementsOf = (environment) => join(ROOT, `bench/peers/requirements/${environment}.txt`);
 
 /** conda-forge's Python comes first: it is an optimised build, and a slow interpreter would handicap the peers. */
 function creation(environment, folder) {
