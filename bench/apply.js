@@ -16,7 +16,7 @@ import { specsOf } from './workloads.js';
 const runs = Number(process.argv[2] ?? 7);
 
 requireGnuTime();
-const data = process.argv[3] ?? (await makeData());
+const data = process.argv[3] ?? (await makeData({ workloads: ['upsert'] }));
 const { setup, job: upsert } = specsOf('upsert', { data });
 const scratch = await mkdtemp(join(tmpdir(), 'bench-apply-'));
 const [loaded, trial, changes] = ['loaded', 'trial', 'changes.parquet'].map((name) => join(scratch, name));

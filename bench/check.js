@@ -1,4 +1,5 @@
 // DuckDB works out each workload's result from the plain files, and every tool's result is compared with that.
+import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { quoted, withDuckDb } from './duckdb.js';
@@ -27,6 +28,7 @@ function referenceOf({ action, changes }, data) {
   const matching = (kind) => `FROM ${file(changes)} ${kind} JOIN (${lineitem}) USING (${KEY})`;
   return {
     upsert: { rows: upsert(lineitem, changes), counts: { updated: matching('SEMI'), inserted: matching('ANTI') } },
+    load: { rows: `FROM ${file(changes)}`, counts: { inserted: `FROM ${file(changes)}` } },
     patch: {
       rows: `SELECT t.* REPLACE (ifnull(s.l_discount, t.l_discount) AS l_discount)
         ${lineitem} t LEFT JOIN ${file(changes)} s USING (${KEY})`,
@@ -38,24 +40,26 @@ function referenceOf({ action, changes }, data) {
   }[action];
 }
 
-export async function writeAnswers(data) {
-  const answers = {};
-  await withDuckDb(async (query) => {
-    for (const [name, workload] of Object.entries(WORKLOADS)) {
-      const reference = referenceOf(workload, data);
-      const counts = {};
-      for (const [count, select] of Object.entries(reference.counts)) {
-        counts[count] = Number((await query(`SELECT count(*) AS n FROM (${select})`))[0].n);
-      }
-      answers[name] = { ...(await digestRows(query, workload.action, reference.rows)), counts };
-    }
-  });
-  await writeFile(join(data, 'answers.json'), JSON.stringify(answers, null, 2));
+const answersFileOf = (data) => join(data, 'answers.json');
+
+async function readAnswers(data) {
+  return existsSync(answersFileOf(data)) ? JSON.parse(await readFile(answersFileOf(data), 'utf8')) : {};
 }
 
-async function answerOf(name, data) {
-  return JSON.parse(await readFile(join(data, 'answers.json'), 'utf8'))[name];
+/** Works out a workload's answer, unless the data has it already. */
+export async function addAnswer(name, data, query) {
+  const answers = await readAnswers(data);
+  if (answers[name]) return;
+  const reference = referenceOf(WORKLOADS[name], data);
+  const counts = {};
+  for (const [count, select] of Object.entries(reference.counts)) {
+    counts[count] = Number((await query(`SELECT count(*) AS n FROM (${select})`))[0].n);
+  }
+  answers[name] = { ...(await digestRows(query, WORKLOADS[name].action, reference.rows)), counts };
+  await writeFile(answersFileOf(data), JSON.stringify(answers, null, 2));
 }
+
+const answerOf = async (name, data) => (await readAnswers(data))[name];
 
 /** Throws unless the Parquet files under `folder` hold exactly the workload's result. */
 export async function checkRows(name, data, folder) {

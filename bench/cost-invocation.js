@@ -7,6 +7,7 @@ import { advance, runTask } from '../lib/ops/index.ts';
 import { stackRequests } from '../lib/runners/stack/deployment.ts';
 import { DEFAULT_SIZES, INLINE_BYTES, machineOf } from '../lib/runners/stack/sizing.ts';
 import { parseSpec } from '../lib/spec/spec.ts';
+import { CATALOG } from './workloads.js';
 
 const { memoryMb, diskGb, workers } = DEFAULT_SIZES;
 const { spec, folder, startedAt, step, pointer } = JSON.parse(readFileSync(0, 'utf8'));
@@ -30,7 +31,10 @@ function cpuSeconds() {
   return (user + system) / 1e6;
 }
 
-const local = localEnvironment(places);
+const local = localEnvironment({
+  ...places,
+  catalogs: { [CATALOG.name]: { location: `${folder}/${CATALOG.folder}` } },
+});
 const environment = {
   ...local,
   ledger: async () => counting(await local.ledger()),

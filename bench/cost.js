@@ -1,15 +1,15 @@
 // npm run bench:cost [-- --help]: what the workloads would cost on the stack. docs/performance.md has the method.
-import { cp, mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { cp, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { Argument, Command } from 'commander';
 import { build } from 'esbuild';
-import { DEFAULT_CACHE, ROOT } from './cache.js';
+import { DEFAULT_CACHE, emptyFolder, ROOT } from './cache.js';
 import { billOf, GLUE_MINIMUM } from './cost-prices.js';
 import { makeData } from './data.js';
 import { lakemergeOn } from './lakemerge.js';
 import { run } from './process.js';
-import { preparedTables } from './trial.js';
+import { markdownTable } from './report/tables.js';
+import { preparedTables, workFolderOf } from './trial.js';
 import { specsOf, WORKLOADS } from './workloads.js';
 
 const HANDLERS = join(ROOT, '.peers/cost');
@@ -49,9 +49,10 @@ async function runJob(spec, folder) {
 }
 
 async function measure(name, data, cache) {
-  const folder = await mkdtemp(join(tmpdir(), 'lakemerge-cost-'));
+  const folder = workFolderOf(cache);
   try {
     const tables = await preparedTables(await lakemergeOn(name, data), { data, cache });
+    await emptyFolder(folder);
     await cp(tables, folder, { recursive: true });
     return await runJob(specsOf(name, { data }).job, folder);
   } finally {
@@ -85,15 +86,12 @@ const ESTIMATED = {
 function tableOf(columns, results) {
   const header = ['Workload', ...Object.keys(columns)];
   const body = results.map((result) => [result.name, ...Object.values(columns).map((cell) => String(cell(result)))]);
-  const widths = header.map((_, i) => Math.max(...[header, ...body].map((row) => row[i].length)));
-  const rule = widths.map((width, i) => (i > 0 ? ':' : '').padStart(width, '-'));
-  const line = (row) => row.map((cell, i) => (i > 0 ? cell.padStart(widths[i]) : cell.padEnd(widths[i]))).join(' | ');
-  return [header, rule, ...body].map((row) => `| ${line(row)} |`).join('\n');
+  return markdownTable([header, ...body], [...header.keys()].slice(1));
 }
 
 const command = new Command('npm run bench:cost --')
   .description("Runs the workloads with the stack's task sizes, and estimates what AWS would charge.")
-  .addArgument(new Argument('[workloads...]', 'all eight unless given').choices(Object.keys(WORKLOADS)))
+  .addArgument(new Argument('[workloads...]', 'all unless given').choices(Object.keys(WORKLOADS)))
   .option('--cache <folder>', 'where the data and the tables are kept', DEFAULT_CACHE)
   .option('--data <folder>', "the workloads' input (default: TPC-H at scale 1, made in the cache)")
   .parse();

@@ -13,7 +13,7 @@ const runs = Number(process.argv[2] ?? 7);
 const workload = 'upsert';
 
 requireGnuTime();
-const data = await makeData({ cache });
+const data = await makeData({ cache, workloads: [workload] });
 const plain = await lakemergeOn(workload, data);
 const viewed = {
   ...plain,

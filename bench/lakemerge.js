@@ -3,13 +3,23 @@ import { join } from 'node:path';
 import { digestOf, ROOT } from './cache.js';
 import { checkCounts } from './check.js';
 import { run } from './process.js';
-import { specsOf, WORKLOADS } from './workloads.js';
+import { CATALOG, specsOf, WORKLOADS } from './workloads.js';
 
 export const DIST = join(ROOT, 'dist');
 export const PROGRAM = [process.execPath, join(DIST, 'lakemerge.cjs')];
-export const CLI = [...PROGRAM, 'run', '-', '--json', '--warehouse', 'warehouse'];
+export const CLI = [
+  ...PROGRAM,
+  'run',
+  '-',
+  '--json',
+  '--warehouse',
+  'warehouse',
+  '--catalog',
+  `${CATALOG.name}=${CATALOG.folder}`,
+];
 
 export const submit = (spec, cwd) => run(CLI, { cwd, input: JSON.stringify(spec) });
+export const exportTable = (source, cwd) => submit({ op: 'read', source, out: 'out/' }, cwd);
 
 /**
  * The built CLI, with its default options. Each build loads its own tables.
@@ -22,7 +32,7 @@ export async function lakemergeOn(workload, data, buckets) {
   const bundles = (await readdir(DIST)).filter((name) => /\.c?js$/.test(name)).map((name) => join(DIST, name));
   return {
     name: 'lakemerge',
-    tables: buckets === undefined ? layout : `${layout}${buckets}`,
+    tables: `lakemerge-${layout}${buckets ?? ''}`,
     version: await digestOf([...bundles, join(ROOT, 'bench/workloads.js')]),
     async prepare(cwd) {
       if (layout === 'folder') await cp(join(data, 'lineitem'), join(cwd, job.target.folder), { recursive: true });
@@ -30,6 +40,6 @@ export async function lakemergeOn(workload, data, buckets) {
     },
     job: { command: CLI, input: JSON.stringify(job) },
     checkOutput: (stdout) => checkCounts(workload, data, JSON.parse(stdout)),
-    export: (cwd) => submit({ op: 'read', source: job.target, out: 'out/' }, cwd),
+    export: (cwd) => exportTable(job.target, cwd),
   };
 }

@@ -83,7 +83,9 @@ async function measure(name, spec) {
 }
 
 try {
-  const { setup, job: merge } = specsOf('small-upsert', { data: await makeData({ scale, imitate: true }) });
+  const { setup, job: merge } = specsOf('small-upsert', {
+    data: await makeData({ scale, imitate: true, workloads: ['small-upsert'] }),
+  });
   for (const spec of setup) await runJob(loaded, spec);
   const { target, source } = merge;
   const read = (where) => ({ op: 'read', source: { table: target, where }, out: 'out/' });

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { run, works } from './process.js';
+import { capture, run, works } from './process.js';
 
 export function requireGnuTime() {
   if (!works(['time', '--format', '%M', 'true'])) {
@@ -43,12 +43,25 @@ export function usageOf(report, stdout) {
   return { wall, cpu: Number((user + system).toFixed(2)), peakMb: Math.round(peakKb / 1024) };
 }
 
+/**
+ * How many of a peer's seconds went to its start. Spark prints `start SECONDS`. Under `-X importtime`, Python prints
+ * the microseconds of each import, also of those that a library puts off until the job needs them.
+ */
+export function startOf(output) {
+  const imports = [...output.matchAll(/^import time: +(\d+) \|/gm)];
+  const seconds = output.match(/^start ([\d.]+)$/m)?.[1] ?? imports.reduce((sum, [, micros]) => sum + micros / 1e6, 0);
+  return seconds === 0 ? {} : { start: Number(Number(seconds).toFixed(2)) };
+}
+
 /** Like `run`, but returns the command's usage beside its `stdout`. */
 export async function timed(command, options) {
   const report = join(tmpdir(), `lakemerge-${randomUUID()}.time`);
   try {
-    const stdout = await run(['time', '--quiet', '--format', '%e %U %S %M', '--output', report, ...command], options);
-    return { stdout, ...usageOf(await readFile(report, 'utf8'), stdout) };
+    const { stdout, stderr } = await capture(
+      ['time', '--quiet', '--format', '%e %U %S %M', '--output', report, ...command],
+      options,
+    );
+    return { stdout, ...usageOf(await readFile(report, 'utf8'), stdout), ...startOf(stdout + stderr) };
   } finally {
     await rm(report, { force: true });
   }

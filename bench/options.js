@@ -31,14 +31,15 @@ export function parseOptions(args, output = {}) {
   const runs = numberWhere((n) => Number.isInteger(n) && n > 0, 'a whole number above 0');
   const command = new Command('npm run bench --')
     .description('Times lakemerge and its peers on TPC-H, and checks their results against DuckDB.')
-    .addArgument(new Argument('[workloads...]', 'all eight unless given').choices(Object.keys(WORKLOADS)))
+    .addArgument(new Argument('[workloads...]', 'all unless given').choices(Object.keys(WORKLOADS)))
     .option('--peers <names>', `usual, all, none, or some of ${Object.keys(PEERS)}`, parsePeers, 'usual')
     .option('--runs <n>', 'runs of each tool', runs, 3)
     .option('--scale <factor>', "TPC-H's scale factor", parseScale, 1)
     .option('--cache <folder>', 'where the peers, data and tables are kept', DEFAULT_CACHE)
-    .option('--out <file>', 'where the results go (default: results.json in the cache)')
-    .option('--update', 'keep the other workloads that the results file has')
-    .addOption(new Option('--prepare', "fill the cache with the data and the peers' tables").conflicts('update'))
+    .option('--out <file>', 'where the results go (default: scale-FACTOR.json in the cache)')
+    .option('--update', 'keep what the results file has of other workloads and tools')
+    .option('--no-lakemerge', 'time only the peers')
+    .addOption(new Option('--prepare', 'fill the cache with the peers, the data and the tables').conflicts('update'))
     .addOption(
       new Option('--buckets <n>', "the buckets of lakemerge's primary-key table, or -1 for dynamic ones (default: 8)")
         .argParser(numberWhere((n) => n === -1 || (Number.isInteger(n) && n > 0), 'a whole number above 0, or -1'))
@@ -51,5 +52,6 @@ export function parseOptions(args, output = {}) {
   const cache = resolve(options.cache);
   const chosen = Object.keys(WORKLOADS).filter((name) => command.args.length === 0 || command.args.includes(name));
   const plan = chosen.map((workload) => ({ workload, peers: peersOf(workload, options.peers) }));
-  return { ...options, cache, out: resolve(options.out ?? join(cache, 'results.json')), plan };
+  const out = resolve(options.out ?? join(cache, `scale-${options.scale}.json`));
+  return { ...options, cache, out, workloads: chosen, plan };
 }

@@ -7,7 +7,6 @@ import { deepStrictEqual } from 'node:assert';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { DEFAULT_CACHE } from './cache.js';
 import { makeData } from './data.js';
 import { quoted, withDuckDb } from './duckdb.js';
 import { CLI } from './lakemerge.js';
@@ -67,7 +66,7 @@ async function compare(name, sql, { flags = [], runs }, folder) {
 }
 
 requireGnuTime();
-const lineitem = process.argv[2] ?? join(await makeData({ scale: 1, cache: DEFAULT_CACHE }), 'lineitem');
+const lineitem = process.argv[2] ?? join(await makeData({ workloads: [] }), 'lineitem');
 const root = await mkdtemp(join(tmpdir(), 'lakemerge-query-'));
 try {
   const folder = join(root, 'work');

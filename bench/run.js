@@ -1,5 +1,5 @@
 // npm run bench [-- --help]: times lakemerge and its peers. docs/performance.md has the method.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CommanderError } from 'commander';
@@ -15,51 +15,59 @@ import { preparedTables, trial, workFolderOf } from './trial.js';
 
 const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 
+async function contendersOf({ workload, peers }, { data, cache, buckets, lakemerge }) {
+  const contenders = lakemerge ? [await lakemergeOn(workload, data, buckets)] : [];
+  for (const peer of peers) contenders.push(await peerOn(peer, workload, data, cache));
+  return contenders;
+}
+
 /** The tools take turns, so that a slow minute of the machine falls on all of them. */
-async function compete({ workload, peers }, { data, cache, runs, buckets }) {
-  const ours = await lakemergeOn(workload, data, buckets);
-  const contenders = [ours];
-  const tools = { lakemerge: { version, samples: [] } };
-  for (const peer of peers) {
-    contenders.push(await peerOn(peer, workload, data, cache));
-    tools[peer] = { version: versionOf(peer), samples: [] };
-  }
+async function compete(workload, contenders, { data, cache, runs }) {
+  const date = new Date().toISOString().slice(0, 10);
+  const tools = {};
   for (let run = 1; run <= runs; run++) {
     for (const contender of contenders) {
-      const sample = await trial(contender, { workload, data, cache, measure, check: contender === ours || run === 1 });
-      tools[contender.name].samples.push(sample);
-      console.error(`${workload}, run ${run} of ${runs}: ${contender.name} ${secondsOf(sample.wall)}`);
+      const { name } = contender;
+      const isOurs = name === 'lakemerge';
+      const sample = await trial(contender, { workload, data, cache, measure, check: isOurs || run === 1 });
+      const about = isOurs ? { version, node: process.versions.node } : { version: versionOf(name) };
+      tools[name] ??= { ...about, date, samples: [] };
+      tools[name].samples.push(sample);
+      console.error(`${workload}, run ${run} of ${runs}: ${name} ${secondsOf(sample.wall)}`);
     }
   }
-  return { date: new Date().toISOString().slice(0, 10), tools };
+  return tools;
 }
 
-async function preparePeers({ plan, cache }, data) {
-  for (const { workload, peers } of plan) {
-    for (const peer of peers) {
-      console.error(`${workload}: preparing ${peer}`);
-      await preparedTables(await peerOn(peer, workload, data, cache), { data, cache });
-    }
-  }
-}
-
-async function benchmark(options, results, data) {
-  const measured = {};
+async function prepare(options) {
   for (const entry of options.plan) {
-    measured[entry.workload] = await compete(entry, { ...options, data });
-    await writeResults(options.out, { ...results, workloads: { ...results.workloads, ...measured } });
+    for (const contender of await contendersOf(entry, options)) {
+      console.error(`${entry.workload}: preparing ${contender.name}`);
+      await preparedTables(contender, options);
+    }
   }
-  console.log(`\n${resultsTable(measured)}\n\nThe results agree with DuckDB's. The samples are in ${options.out}.`);
+}
+
+async function benchmark(options, results) {
+  const shown = {};
+  for (const entry of options.plan) {
+    const { workload } = entry;
+    const contenders = await contendersOf(entry, options);
+    if (contenders.length === 0) continue;
+    shown[workload] = { ...results.workloads[workload], ...(await compete(workload, contenders, options)) };
+    await writeResults(options.out, { ...results, workloads: { ...results.workloads, ...shown } });
+  }
+  console.log(`\n${resultsTable(shown)}\n\nThe results agree with DuckDB's. The samples are in ${options.out}.`);
 }
 
 try {
   const options = parseOptions(process.argv.slice(2));
   requireGnuTime();
   const empty = emptyResults(options);
-  const results = options.update ? continuing(await readResults(options.out), empty) : empty;
+  const results = options.update && existsSync(options.out) ? continuing(await readResults(options.out), empty) : empty;
   console.error(`TPC-H at scale ${options.scale}, in ${options.cache}`);
   const data = await makeData(options);
-  await (options.prepare ? preparePeers(options, data) : benchmark(options, results, data));
+  await (options.prepare ? prepare({ ...options, data }) : benchmark({ ...options, data }, results));
   await rm(workFolderOf(options.cache), { recursive: true, force: true });
 } catch (error) {
   if (!(error instanceof CommanderError)) console.error(error.message);

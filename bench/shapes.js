@@ -7,8 +7,8 @@ import { Argument, Command, Option } from 'commander';
 import { ROOT } from './cache.js';
 import { requireGnuTime } from './measure.js';
 import { parseScale } from './options.js';
-import { runShape } from './shape-tools.js';
 import { markdownTable, withReport } from './report/tables.js';
+import { runShape } from './shape-tools.js';
 
 const RECORD = join(ROOT, 'bench/results/shapes.json');
 const PAGE = join(ROOT, 'docs/performance.md');

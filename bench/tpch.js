@@ -2,8 +2,8 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { quoted, withDuckDb } from './duckdb.js';
-import { run } from './process.js';
 import { installPython } from './peers/python.js';
+import { run } from './process.js';
 import { LINEITEM, ORDERS } from './workloads.js';
 
 const FILES = { lineitem: 24, orders: 10 };

@@ -10,7 +10,7 @@ import { DATA_VERSION } from './data.js';
  *
  * @typedef {object} Contender
  * @property {string} name
- * @property {string} tables Names what `prepare` loads. Workloads with the same name share it.
+ * @property {string} tables Names what `prepare` loads. Contenders with the same name share it.
  * @property {string} version Changes when the tables must be loaded again.
  * @property {(folder: string) => Promise<unknown>} prepare
  * @property {{ command: string[], input?: string }} job What is timed.
@@ -23,7 +23,7 @@ export const workFolderOf = (cache) => join(cache, 'work');
 
 /** Loads a contender's tables unless the cache has them, and returns their folder. */
 export function preparedTables(contender, { data, cache }) {
-  const folder = join(cache, 'tables', basename(data), `${contender.name}-${contender.tables}`);
+  const folder = join(cache, 'tables', basename(data), contender.tables);
   return cached(folder, `${contender.version} ${DATA_VERSION} ${cache}`, async () => {
     const work = workFolderOf(cache);
     await emptyFolder(work);

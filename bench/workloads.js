@@ -1,4 +1,4 @@
-// The eight workloads as lakemerge job specs. This file imports nothing, so that any benchmark can use it.
+// The workloads as lakemerge job specs. This file imports nothing, so that any benchmark can use it.
 
 export const KEY = ['l_orderkey', 'l_linenumber'];
 
@@ -53,11 +53,32 @@ export const FILTERED = {
 
 /**
  * `action` is what the timed job does, `layout` names the tables that it starts from, and `changes` is its source among
- * the data's files. The numbers in `title` are those of scale 1.
+ * the data's Parquet files. With `text`, the job reads the same rows from that file instead.
+ * The numbers in `title` are those of scale 1.
  */
 export const WORKLOADS = {
   upsert: { title: 'Upsert 300,000 rows', action: 'upsert', layout: 'keyed', changes: 'changes' },
   'small-upsert': { title: 'Upsert 1,000 rows', action: 'upsert', layout: 'keyed', changes: 'small' },
+  'json-upsert': {
+    title: 'Upsert 300,000 rows of gzipped JSON',
+    action: 'upsert',
+    layout: 'keyed',
+    changes: 'changes',
+    text: 'changes.json.gz',
+  },
+  'iceberg-upsert': {
+    title: 'Upsert 300,000 rows into Iceberg',
+    action: 'upsert',
+    layout: 'iceberg',
+    changes: 'changes',
+  },
+  'csv-load': {
+    title: 'Load 1.5 million rows of CSV',
+    action: 'load',
+    layout: 'empty',
+    changes: 'quarter',
+    text: 'quarter.csv',
+  },
   'column-merge': {
     title: 'Set one column of 600,000 rows',
     action: 'patch',
@@ -71,7 +92,11 @@ export const WORKLOADS = {
   'read-after-upserts': { title: 'Filtered read after ten upserts', action: 'scan', layout: 'upserted' },
 };
 
-const [TABLE, ORDERS_TABLE] = ['db.t', 'db.orders'];
+/** The Iceberg catalog, which is a folder beside the warehouse. */
+export const CATALOG = { name: 'ice', folder: 'catalog' };
+
+export const [TABLE, ORDERS_TABLE] = ['db.t', 'db.orders'];
+export const ICEBERG_TABLE = `${CATALOG.name}.${TABLE}`;
 const DATA_EVOLUTION = { options: { 'row-tracking.enabled': 'true', 'data-evolution.enabled': 'true' } };
 
 const filesOf = (data, pattern) => ({ files: [`${data}/${pattern}.parquet`] });
@@ -95,6 +120,8 @@ function setupSpecs(layout, data, buckets) {
   return {
     keyed,
     upserted: [...keyed, ...ROUNDS.map((round) => upsertSpec(TABLE, filesOf(data, round)))],
+    iceberg: load(ICEBERG_TABLE, LINEITEM, 'lineitem/*'),
+    empty: lineitem().slice(0, 1),
     evolving,
     widened: [...evolving, { op: 'alter', table: TABLE, addColumns: `${NET.column} ${NET.type}` }],
     bucketed: [
@@ -119,11 +146,12 @@ function joinSource(via) {
  * `buckets` is that of the primary-key table.
  */
 export function specsOf(name, { data, folder = 't/', out = 'out/', buckets = 8 }) {
-  const { action, layout, changes } = WORKLOADS[name];
-  const target = layout === 'folder' ? { folder } : TABLE;
-  const source = filesOf(data, changes);
+  const { action, layout, changes, text } = WORKLOADS[name];
+  const target = { folder: { folder }, iceberg: ICEBERG_TABLE }[layout] ?? TABLE;
+  const source = text ? { files: [`${data}/${text}`] } : filesOf(data, changes);
   const job = {
     upsert: upsertSpec(target, source),
+    load: { op: 'write', target, source },
     patch: { op: 'merge', target, source, on: KEY, whenMatched: [{ update: { l_discount: 's.l_discount' } }] },
     backfill: { op: 'update', target, set: { [NET.column]: NET.expression } },
     join: { op: 'read', source: joinSource(layout === 'bucketed' ? 'bucket' : 'range'), out },

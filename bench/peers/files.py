@@ -9,15 +9,47 @@ def parts(job, table="lineitem"):
     return sorted(paths, key=lambda path: int(path.suffixes[0][1:]))
 
 
-def read(path):
-    """A file with a schema that every peer accepts: nullable, and with plain strings."""
+def plain(schema):
+    """A schema that every peer accepts: nullable, and with plain strings."""
     import pyarrow
+
+    types = {pyarrow.string_view(): "string", pyarrow.large_string(): "string"}
+    return pyarrow.schema((f.name, types.get(f.type, f.type)) for f in schema)
+
+
+def read(path):
     from pyarrow import parquet
 
     rows = parquet.ParquetFile(path).read()
-    plain = {pyarrow.string_view(): "string", pyarrow.large_string(): "string"}
-    fields = [(field.name, plain.get(field.type, field.type)) for field in rows.schema]
-    return rows.cast(pyarrow.schema(fields))
+    return rows.cast(plain(rows.schema))
+
+
+def read_changes(job):
+    """The job's source. JSON is parsed with the types of the same rows in Parquet."""
+    if job.text is None:
+        return read(job.changes)
+    import pyarrow
+    from pyarrow import json, parquet
+
+    schema = plain(parquet.read_schema(job.changes))
+    # pyarrow's JSON reader takes a date only as a timestamp.
+    readable = {pyarrow.date32(): pyarrow.timestamp("s")}
+    fields = [(f.name, readable.get(f.type, f.type)) for f in schema]
+    options = json.ParseOptions(explicit_schema=pyarrow.schema(fields))
+    return json.read_json(job.text, parse_options=options).cast(schema)
+
+
+def export_batches(stream):
+    """Writes out/ from an Arrow stream, which at scale 10 would not fit in memory."""
+    import pyarrow
+    from pyarrow import parquet
+
+    Path("out").mkdir()
+    batches = pyarrow.RecordBatchReader.from_stream(stream)
+    options = {"compression": "snappy", "use_dictionary": False}
+    with parquet.ParquetWriter("out/rows.parquet", batches.schema, **options) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
 
 
 def write_out(rows):

@@ -3,7 +3,7 @@ import { cached, digestOf, ROOT } from '../cache.js';
 import { run, works } from '../process.js';
 
 /** The Python of each environment. The data generator is a native program, which any pip can fetch. */
-const VERSIONS = { peers: '3.13', paimon: '3.11', tpchgen: '3' };
+const VERSIONS = { peers: '3.13', iceberg: '3.13', paimon: '3.11', tpchgen: '3' };
 
 export const requirementsOf = (environment) => join(ROOT, `bench/peers/requirements/${environment}.txt`);
 

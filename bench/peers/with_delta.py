@@ -1,13 +1,13 @@
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
 from deltalake.schema import Field
-from files import parts, read, write_out
+from files import export_batches, parts, read, read_changes, write_out
 
 
 def merge(job, changes):
     on = " AND ".join(f"t.{column} = s.{column}" for column in job.key)
     # Without streaming, delta-rs prunes the target's files by the source's statistics.
     merger = DeltaTable("t").merge(
-        read(changes), on, source_alias="s", target_alias="t", streamed_exec=False
+        changes, on, source_alias="s", target_alias="t", streamed_exec=False
     )
     if job.action == "patch":
         merger = merger.when_matched_update({"l_discount": "s.l_discount"})
@@ -17,10 +17,7 @@ def merge(job, changes):
 
 
 def select(sql):
-    import pyarrow
-
-    reader = QueryBuilder().register("t", DeltaTable("t")).execute(sql)
-    write_out(pyarrow.table(reader.read_all()))
+    return QueryBuilder().register("t", DeltaTable("t")).execute(sql)
 
 
 def prepare(job):
@@ -30,7 +27,7 @@ def prepare(job):
         column = Field(job.net["column"], job.net["type"].lower())
         DeltaTable("t").alter.add_columns([column])
     for changes in job.rounds:
-        merge(job, changes)
+        merge(job, read(changes))
         # Each round rewrites the whole table, and the old copies would fill the cache.
         DeltaTable("t").vacuum(0, dry_run=False, enforce_retention_duration=False)
 
@@ -39,10 +36,13 @@ def run(job):
     if job.action == "backfill":
         DeltaTable("t").update({job.net["column"]: job.net["expression"]})
     elif job.action == "scan":
-        select(f"SELECT {', '.join(job.columns)} FROM t WHERE {job.where}")
+        import pyarrow
+
+        rows = select(f"SELECT {', '.join(job.columns)} FROM t WHERE {job.where}")
+        write_out(pyarrow.table(rows.read_all()))
     else:
-        merge(job, job.changes)
+        merge(job, read_changes(job))
 
 
 def export(job):
-    select("SELECT * FROM t")
+    export_batches(select("SELECT * FROM t"))

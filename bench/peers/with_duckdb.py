@@ -12,6 +12,8 @@ def query(job):
     if job.action == "backfill":
         net = f"{job.net['expression']} AS {job.net['column']}"
         return f"SELECT *, {net} FROM {lineitem}"
+    if job.action == "load":
+        return f"FROM read_csv({literal(job.text)}, types = {job.types})"
     if job.action == "join":
         orders = literal(f"{job.data}/orders/*.parquet")
         columns, on = job.left + job.right[1:], f"{job.left[0]} = {job.right[0]}"

@@ -1,12 +1,12 @@
 import lance
-from files import parts, read, write_out
+from files import export_batches, parts, read, read_changes, write_out
 
 
 def merge(job, changes):
     builder = lance.dataset("t").merge_insert(job.key).when_matched_update_all()
     if job.action != "patch":
         builder = builder.when_not_matched_insert_all()
-    builder.execute(read(changes))
+    builder.execute(changes)
 
 
 def prepare(job):
@@ -15,7 +15,7 @@ def prepare(job):
         lance.write_dataset(read(part), "t", mode=mode)
         mode = "append"
     for changes in job.rounds:
-        merge(job, changes)
+        merge(job, read(changes))
 
 
 def run(job):
@@ -24,8 +24,8 @@ def run(job):
     elif job.action == "scan":
         write_out(lance.dataset("t").to_table(columns=job.columns, filter=job.where))
     else:
-        merge(job, job.changes)
+        merge(job, read_changes(job))
 
 
 def export(job):
-    write_out(lance.dataset("t").to_table())
+    export_batches(lance.dataset("t").scanner().to_reader())

@@ -1,6 +1,7 @@
 // Results as an SVG of one bar chart for each workload.
-import { secondsOf, standingsOf } from './results.js';
+
 import { WORKLOADS } from '../workloads.js';
+import { secondsOf, standingsOf } from './results.js';
 
 const [MARGIN, HEADER, COLUMNS, PANEL, GAP] = [24, 70, 2, 380, 24];
 const [TITLE, ROW, BAR, LABEL, VALUE] = [24, 21, 14, 142, 52];

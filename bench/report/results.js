@@ -1,20 +1,20 @@
-// The results file: { version, scale, runs, machine, workloads: { NAME: { date, tools: { TOOL: { version, samples } } } } }
+// The results file: { version, scale, machine, workloads: { NAME: { TOOL: { version, date, samples } } } }.
+// lakemerge's entry also has the `node` that it ran on.
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { PEERS } from '../peers/index.js';
 
-const VERSION = 1;
+const VERSION = 2;
 
-export function emptyResults({ scale, runs }) {
+export function emptyResults({ scale }) {
   const machine = {
     cpu: cpus()[0].model.trim(),
     cores: availableParallelism(),
     memoryGb: Math.round(totalmem() / 2 ** 30),
-    node: process.versions.node,
   };
-  return { version: VERSION, scale, runs, machine, workloads: {} };
+  return { version: VERSION, scale, machine, workloads: {} };
 }
 
 export async function readResults(file) {
@@ -30,7 +30,7 @@ export async function writeResults(file, results) {
 
 /** Starts from the workloads of earlier results, which must have been measured in the same way. */
 export function continuing(earlier, results) {
-  const differing = ['scale', 'runs', 'machine'].find((field) => !isDeepStrictEqual(earlier[field], results[field]));
+  const differing = ['scale', 'machine'].find((field) => !isDeepStrictEqual(earlier[field], results[field]));
   if (differing)
     throw new Error(`Cannot update results whose '${differing}' is ${JSON.stringify(earlier[differing])}.`);
   return { ...results, workloads: earlier.workloads };
@@ -43,11 +43,12 @@ export function median(values) {
 }
 
 /** A workload's median figures: lakemerge's, and then the peers' from the fastest on. */
-export function standingsOf({ tools }) {
-  const rows = Object.entries(tools).map(([tool, { version, samples }]) => ({
+export function standingsOf(tools) {
+  const rows = Object.entries(tools).map(([tool, { samples, ...about }]) => ({
     label: PEERS[tool]?.label ?? tool,
     ours: tool === 'lakemerge',
-    version,
+    ...about,
+    runs: samples.length,
     ...Object.fromEntries(Object.keys(samples[0]).map((key) => [key, median(samples.map((sample) => sample[key]))])),
   }));
   return rows.sort((a, b) => b.ours - a.ours || a.wall - b.wall);

@@ -1,8 +1,9 @@
 // Results as Markdown.
-import { secondsOf, standingsOf } from './results.js';
-import { WORKLOADS } from '../workloads.js';
 
-const HEADLINES = ['upsert', 'column-merge', 'bucket-join'];
+import { WORKLOADS } from '../workloads.js';
+import { secondsOf, standingsOf } from './results.js';
+
+const HEADLINES = ['upsert', 'iceberg-upsert', 'json-upsert', 'column-merge', 'bucket-join'];
 
 /** The columns whose indexes are in `numeric` are aligned to the right. */
 export function markdownTable(rows, numeric = []) {
@@ -13,21 +14,29 @@ export function markdownTable(rows, numeric = []) {
 }
 
 export function resultsTable(workloads) {
-  const rows = Object.entries(workloads).flatMap(([name, workload]) => {
-    const standings = standingsOf(workload);
-    return standings.map(({ label, ours, wall, cpu, peakMb, writtenMb }) => [
-      ours ? `\`${name}\`` : '',
-      label,
+  const rows = Object.entries(workloads).flatMap(([name, tools]) => {
+    const standings = standingsOf(tools);
+    const ourWall = standings.find(({ ours }) => ours)?.wall;
+    return standings.map(({ label, ours, node, runs, wall, start, cpu, peakMb, writtenMb }, i) => [
+      i === 0 ? `\`${name}\`` : '',
+      ours ? `${label}, Node ${Number.parseInt(node, 10)}` : label,
+      String(runs),
       secondsOf(wall),
-      ours ? '' : (standings[0].wall / wall).toFixed(2),
+      start === undefined ? '' : secondsOf(start),
+      ours || ourWall === undefined ? '' : (ourWall / wall).toFixed(2),
       cpu === null ? '' : secondsOf(cpu),
       peakMb === null ? '' : `${peakMb.toFixed(0)} MB`,
       `${writtenMb.toFixed(writtenMb < 1 ? 2 : 1)} MB`,
     ]);
   });
-  const header = ['Workload', 'Tool', 'Wall', 'Ours ÷ theirs', 'CPU', 'Peak memory', 'Written'];
-  return markdownTable([header, ...rows], [2, 3, 4, 5, 6]);
+  const header = ['Workload', 'Tool', 'Runs', 'Wall', 'Its start', 'Ours ÷ theirs', 'CPU', 'Peak memory', 'Written'];
+  return markdownTable([header, ...rows], [2, 3, 4, 5, 6, 7, 8]);
 }
+
+const distinct = (values) => [...new Set(values)].join(', ');
+
+/** The versions of Node that lakemerge ran on. */
+export const nodesOf = (workloads) => distinct(Object.values(workloads).map(({ lakemerge }) => lakemerge.node));
 
 export function headlineTable(workloads) {
   const rows = HEADLINES.map((name) => {
@@ -35,18 +44,18 @@ export function headlineTable(workloads) {
     const theirs = peers.map(({ label, wall }) => `${label} ${secondsOf(wall)}`);
     return [WORKLOADS[name].title, secondsOf(ours.wall), theirs.join(', ')];
   });
-  return markdownTable([['Job', 'lakemerge', 'Peers'], ...rows]);
+  return markdownTable([['Job', `lakemerge, Node ${nodesOf(workloads)}`, 'Peers'], ...rows]);
 }
 
 /** When, where and with what the results were measured. */
-export function conditionsOf({ runs, machine, workloads }) {
-  const distinct = (values) => [...new Set(values)].join(', ');
-  const measured = Object.values(workloads);
-  const peers = measured.flatMap(standingsOf).filter(({ ours }) => !ours);
+export function conditionsOf({ machine, workloads }) {
+  const tools = Object.values(workloads).flatMap(standingsOf);
+  const peers = tools.filter(({ ours }) => !ours);
+  const versions = peers.map(({ label, version }) => label.replace(/ \(.*/, '').replace(/^\S+/, `$& ${version}`));
   return [
-    `- Measured: ${distinct(measured.map(({ date }) => date))}, ${runs === 1 ? 'one run' : `median of ${runs} runs`}.`,
-    `- Machine: ${machine.cores} cores of ${machine.cpu}, ${machine.memoryGb} GB, Node ${machine.node}.`,
-    `- Peers: ${distinct(peers.map(({ label, version }) => label.replace(/^\S+/, `$& ${version}`))) || 'none'}.`,
+    `- Measured: ${distinct(tools.map(({ date }) => date))}. Each figure is the median of its runs.`,
+    `- Machine: ${machine.cores} cores of ${machine.cpu}, ${machine.memoryGb} GB, Node ${nodesOf(workloads)}.`,
+    `- Peers: ${distinct(versions) || 'none'}.`,
   ].join('\n');
 }
 
