@@ -2,6 +2,7 @@ import { mapConcurrently } from '../../core/collections.ts';
 import { invalid, notFound, quote } from '../../core/errors.ts';
 import type { Job } from '../../job/job.ts';
 import { locate } from '../../job/location.ts';
+import { mayBeCatalogTable } from '../../spec/shorthand.ts';
 import { below, type Store } from '../../storage/store.ts';
 import { inNameOrder } from './file-order.ts';
 import { checkIsPlain, listEntries, listOwnFiles } from './listing.ts';
@@ -53,8 +54,10 @@ async function expand(store: Store, job: Pick<Job, 'directory'>, path: string): 
   const names = entries.filter(
     (entry) => !entry.isLink && matches(entry.path) && (wantsHidden || !HIDDEN.test(entry.path)),
   );
-  if (names.length === 0)
-    throw notFound(pattern ? `no file matches ${quote(path)}` : `there is no file ${quote(path)}`);
+  if (names.length === 0) {
+    const hint = mayBeCatalogTable(path) ? '; if it is a table, attach its catalog with --catalog NAME=LOCATION' : '';
+    throw notFound(pattern ? `no file matches ${quote(path)}` : `there is no file ${quote(path)}${hint}`);
+  }
   if (!pattern) await checkIsPlain(store, folder, entries);
   return inNameOrder(
     names.map((entry) => ({

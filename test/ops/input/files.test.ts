@@ -33,6 +33,7 @@ test.each([
 
 test.each([
   ['gone.csv', 'not-found', 'there is no file "gone.csv"'],
+  ['ice.shop.orders', 'not-found', 'there is no file "ice.shop.orders"; if it is a table, attach its catalog'],
   ['*.json', 'not-found', 'no file matches "*.json"'],
   ['https://example.invalid/a.csv', 'invalid', 'neither a local path nor at s3://'],
   ['hive', 'invalid', '"day" in the path hive/day=1/a.csv is not read as a column'],
