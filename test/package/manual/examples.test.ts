@@ -27,7 +27,10 @@ const isLocalCommand = (command) =>
 
 /** A project that has the files of `examples/shop`, and imports lakemerge through the package's exports. */
 function fillProject(folder) {
-  cpSync(join(root, 'examples/shop'), folder, { recursive: true, filter: (path) => /(shop|\.csv|\.jsonl?)$/.test(path) });
+  cpSync(join(root, 'examples/shop'), folder, {
+    recursive: true,
+    filter: (path) => /(shop|\.csv|\.jsonl?)$/.test(path),
+  });
   writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
   mkdirSync(join(folder, 'node_modules'));
   symlinkSync(root, join(folder, 'node_modules/lakemerge'));
