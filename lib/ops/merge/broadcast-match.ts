@@ -9,12 +9,13 @@ import { type Inbox, runBytes } from '../../job/shuffle/runs.ts';
 import type { TaskContext, TaskKind } from '../../job/task.ts';
 import { below } from '../../storage/store.ts';
 import type { Split } from '../../table/relation.ts';
-import type { Index } from '../join/kernel/pairs.ts';
+import { Chains, endsAtOnce, type Index, markChains } from '../join/kernel/pairs.ts';
 import { SortedIndex } from '../join/kernel/sorted-index.ts';
 import { Clauses } from './clauses.ts';
-import { type EditOutput, editSplits, insertUnmatched, type SourceMatcher, type SourceMatches } from './edit.ts';
+import { type EditOutput, editSplits, insertUnmatched, type SourceMatcher } from './edit.ts';
 import { type MatchPlan, targetKeys } from './match.ts';
 import { hasClause } from './program.ts';
+import { actingMatches, type Candidates } from './repeated-keys.ts';
 import { usingRerouter } from './rerouted-rows.ts';
 import { reducerOf } from './source.ts';
 
@@ -52,12 +53,24 @@ export const broadcastTask: TaskKind<BroadcastPlan, Split, BroadcastOutput> = {
   tasksPerWorker: 1,
   weigh: (split) => split.bytes,
   async run(context, plan, splits) {
-    const { rows: source, order } = await loadSource(context, plan);
+    const held = await loadSource(context, plan);
+    const { rows: source, order } = held;
     const index = indexOf(context, takeBatch(pick(source, plan.prepared.key), order), batchBytes(source));
     const matched = new Uint8Array(source.length);
+    const hasRepeats = !endsAtOnce(index.next);
     const match: SourceMatcher = async (batch) => {
-      const { targets, sources } = pairUp(plan, index, await targetKeys(plan, batch), matched);
-      return { targets, source, sources: compose(order, sources) };
+      const keys = await targetKeys(plan, batch);
+      const found = findKeys(plan, index, keys);
+      markChains(found, index.next, matched);
+      const targets = rowsOtherThan(found, -1);
+      const firsts = compose(found, targets);
+      if (!hasRepeats || endsAtOnce(compose(index.next, firsts))) {
+        return { targets, source, sources: compose(order, firsts) };
+      }
+      const { next } = new KeyIndex(keys.columns, keys.length);
+      // Only the first of the batch's rows with a key keeps what it found.
+      setRows(found, compose(next, rowsOtherThan(next, -1)), -1);
+      return actingMatches(context, plan, batch, next, candidatesOf(new Chains(found, index.next, false), held));
     };
     const output = await editSplits(
       context,
@@ -101,42 +114,17 @@ function indexOf({ limits, usage }: TaskContext, keys: Batch, bytes: number): In
   return usage.algorithm === 'hash' ? new KeyIndex(keys.columns, keys.length) : new SortedIndex(keys);
 }
 
-function pairUp(
-  { prepared }: BroadcastPlan,
-  index: Index,
-  keys: Batch,
-  matched: Uint8Array,
-): Omit<SourceMatches, 'source'> {
-  const { next } = index;
-  const first = index.find(keys.columns, keys.length);
+/** For each row of the target, the first source row in key order that it matches, or -1. */
+function findKeys({ prepared }: BroadcastPlan, index: Index, keys: Batch): Int32Array {
+  const found = index.find(keys.columns, keys.length);
   const nulls =
     prepared.nullKeys === 'distinct' ? keys.columns.map((column) => column.nulls).reduce(eitherNull) : undefined;
-  if (nulls) setRows(first, rowsHolding(nulls, 1), -1);
-  const rows = rowsOtherThan(first, -1);
-  const count = countChains(compose(first, rows), next);
-  const pairs = { targets: new Int32Array(count), sources: new Int32Array(count) };
-  followChains(rows, first, next, pairs.targets, pairs.sources);
-  setRows(matched, pairs.sources, 1);
-  return pairs;
+  if (nulls) setRows(found, rowsHolding(nulls, 1), -1);
+  return found;
 }
 
-function countChains(firsts: Int32Array, next: Int32Array): number {
-  let count = 0;
-  for (let i = 0; i < firsts.length; i++) for (let source = firsts[i]; source >= 0; source = next[source]) count++;
-  return count;
-}
-
-function followChains(
-  rows: Int32Array,
-  first: Int32Array,
-  next: Int32Array,
-  targets: Int32Array,
-  sources: Int32Array,
-): void {
-  for (let i = 0, pair = 0; i < rows.length; i++) {
-    for (let source = first[rows[i]]; source >= 0; source = next[source]) {
-      targets[pair] = rows[i];
-      sources[pair++] = source;
-    }
+function* candidatesOf(chains: Chains, { rows, order }: HeldRows): Generator<Candidates> {
+  for (let pairs = chains.advance(); pairs.probe.length > 0; pairs = chains.advance()) {
+    yield { targets: pairs.probe, source: rows, sources: compose(order, pairs.build) };
   }
 }

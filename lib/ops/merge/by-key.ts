@@ -15,10 +15,11 @@ import type { Attempt } from '../../table/retry.ts';
 import { setAsideBadRows } from '../input/bad-rows.ts';
 import { assignColumn } from '../project.ts';
 import { openBucket } from '../target.ts';
-import { Clauses, NONE } from './clauses.ts';
+import { Clauses, NONE, twoRowsAct } from './clauses.ts';
 import { isOnKey, type KeyPair } from './compile.ts';
 import type { Merge } from './index.ts';
 import { hasClause, type Program, remapClause, targetInputs } from './program.ts';
+import { RepeatFinder } from './repeated-keys.ts';
 import { alwaysInserts } from './rules.ts';
 import { scanSource } from './scan-source.ts';
 import { gatherSource, type Prepared, sameKey, shuffleSource } from './source.ts';
@@ -126,6 +127,8 @@ async function* changedRecords(
   const { fields } = program;
   const fetched = targetInputs(program, range(fields.length));
   const find = program.versions?.keepsTombstones ? store.findWithTombstones : store.find;
+  const matchedKeys = new RepeatFinder();
+  const actingKeys = new RepeatFinder();
   for await (const batch of gatherSource(context, prepared, inbox)) {
     const { states, values } = await find(pick(batch, prepared.layout.key ?? []), fetched);
     const paired = sideBySide(inMemory(values, fetched), fields.length, inMemory(batch));
@@ -133,13 +136,15 @@ async function* changedRecords(
     const matched = rowsHolding(states, KeyState.row);
     const chosen = await clauses.choose(joined, { matched, notMatched: rowsOtherThan(states, KeyState.row) });
     const acting = rowsOtherThan(chosen, NONE);
-    const compare = sameKey(prepared, batch);
-    const same = (a: number, b: number): boolean => compare(a, b) === 0;
-    await clauses.checkAndCount(
-      joined,
-      { matched, acting, chosen },
-      prepared.duplicates === 'acting' ? same : undefined,
-    );
+    clauses.counts.unchanged += rowsHolding(compose(chosen, matched), NONE).length;
+    if (prepared.duplicates === 'acting') {
+      const keys = pick(batch, prepared.key);
+      const same = sameKey(prepared, batch);
+      const [second] = actingKeys.repeats(keys, acting, same);
+      if (second !== undefined) throw twoRowsAct(program, keys, second);
+      // A row of the table counts once, however many source rows match it.
+      clauses.counts.unchanged -= matchedKeys.repeats(keys, matched, same).length;
+    }
     clauses.counts.sourceCount += batch.length;
     const tombstones = await tombstonesOf(program, joined);
     const stored = tombstones ? rowsWhere(batch.length, (row) => chosen[row] !== NONE || tombstones.has(row)) : acting;

@@ -13,7 +13,7 @@ import { setAsideBadRows } from '../input/bad-rows.ts';
 import { matchByBroadcast } from './broadcast-match.ts';
 import { type EditOutput, type EditPlan, editSplits, planEdit } from './edit.ts';
 import type { Merge } from './index.ts';
-import { type Clause, inputsOf, type Program } from './program.ts';
+import { conditionInputs, type Program } from './program.ts';
 import { commitEdits } from './rerouted-rows.ts';
 import { scanSource } from './scan-source.ts';
 import { matchByShuffle } from './shuffle-match.ts';
@@ -114,8 +114,4 @@ function countAndCommit(
 /** An absent condition holds everywhere. */
 function whereAny(conditions: readonly (Expr | undefined)[]): Expr | undefined {
   return conditions.includes(undefined) ? undefined : anyOf(conditions as Expr[]);
-}
-
-function conditionInputs(clauses: readonly Clause[]): number[] {
-  return inputsOf(clauses.map(({ condition }) => condition));
 }

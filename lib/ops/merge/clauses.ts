@@ -1,10 +1,10 @@
 import { RowError } from '../../columns/cast.ts';
 import { type Batch, type Column, pick } from '../../columns/column.ts';
 import { concat } from '../../columns/concat.ts';
-import { compose, everyRow, numberRows, rowsHolding, rowsOtherThan, setRows } from '../../columns/positions.ts';
+import { compose, everyRow, numberRows, rowsHolding, setRows } from '../../columns/positions.ts';
 import { rowsWhere, selectRows, take } from '../../columns/take.ts';
 import { groupBy, range } from '../../core/collections.ts';
-import { invalid, quote } from '../../core/errors.ts';
+import { invalid, type LakeError, quote } from '../../core/errors.ts';
 import { columnsOf, type Expr, evaluate, matchingRows, remapColumns } from '../../expr/index.ts';
 import type { TaskContext } from '../../job/task.ts';
 import { formatKey } from '../../table/error-context.ts';
@@ -20,7 +20,10 @@ import { applyVersions } from './versions/apply.ts';
 export const NONE = -1;
 export const PICK_ONE = 'choose one with orderBy, or set duplicates to "first" or "last"';
 
-type SameRow = (a: number, b: number) => boolean;
+/** The error for a second source row that acts on one row of the target. `keys` has the columns of `on`. */
+export function twoRowsAct({ label, key }: Program, keys: Batch, row: number): LakeError {
+  return invalid(`two source rows act on the row of ${label} with ${formatKey(key.names, keys, row)}; ${PICK_ONE}`);
+}
 
 /** Runs a program on joined rows, a column at a time. It reads a column only for the rows that need it. */
 export class Clauses {
@@ -118,36 +121,14 @@ export class Clauses {
     return { length: rows.length, columns: results };
   }
 
-  async #keyOf(joined: LazyRows, row: number, when: When): Promise<string> {
-    const { names, target, source } = this.#program.key;
-    return formatKey(names, await joined.read(when === 'bySource' ? target : source, Int32Array.of(row)), 0);
-  }
-
-  /**
-   * Refuses two rows that act on one, and counts the matched target rows on which none does.
-   * `same` says whether two rows are about one row of the target. Such rows are neighbours. Without it, none are.
-   */
-  async checkAndCount(
-    joined: LazyRows,
-    { matched, acting, chosen }: Record<'matched' | 'acting' | 'chosen', Int32Array>,
-    same: SameRow | undefined,
-  ): Promise<void> {
-    const repeat = same ? firstRepeat(acting, same) : NONE;
-    if (repeat !== NONE) {
-      const key = await this.#keyOf(joined, repeat, 'matched');
-      throw invalid(`two source rows act on the row of ${this.#program.label} with ${key}; ${PICK_ONE}`);
-    }
-    const acted = rowsOtherThan(compose(chosen, matched), NONE).length;
-    this.counts.unchanged += (same ? countDistinct(matched, same) : matched.length) - acted;
-  }
-
   /** Runs work on some rows, and puts the key of the row that fails into the error. */
   async #namingRow<T>(rows: LazyRows, when: When, column: string | undefined, work: () => Promise<T>): Promise<T> {
     try {
       return await work();
     } catch (error) {
       if (!(error instanceof RowError)) throw error;
-      const key = await this.#keyOf(rows, error.row, when);
+      const { names, target, source } = this.#program.key;
+      const key = formatKey(names, await rows.read(when === 'bySource' ? target : source, Int32Array.of(error.row)), 0);
       const place = [key && `the row with ${key}`, column !== undefined && `column ${quote(column)}`].filter(Boolean);
       throw invalid(`${[this.#program.label, ...place].join(', ')}: ${error.message}`);
     }
@@ -162,15 +143,4 @@ function over(columns: readonly number[], expr: Expr): Expr {
 async function rowsMeeting(condition: Expr, rows: LazyRows): Promise<Int32Array> {
   const inputs = columnsOf(condition);
   return matchingRows(over(inputs, condition), await rows.read(inputs));
-}
-
-function firstRepeat(rows: Int32Array, same: SameRow): number {
-  for (let i = 1; i < rows.length; i++) if (same(rows[i - 1], rows[i])) return rows[i];
-  return NONE;
-}
-
-function countDistinct(rows: Int32Array, same: SameRow): number {
-  let count = Math.min(rows.length, 1);
-  for (let i = 1; i < rows.length; i++) if (!same(rows[i - 1], rows[i])) count++;
-  return count;
 }

@@ -1,7 +1,7 @@
 import { asBits, type Batch } from '../../columns/column.ts';
 import { comparator } from '../../columns/compare.ts';
 import { concatArrays } from '../../columns/concat.ts';
-import { compose, everyRow, rowsHolding, rowsOtherThan } from '../../columns/positions.ts';
+import { compose, everyRow, numberRows, rowsHolding, rowsOtherThan, setRows } from '../../columns/positions.ts';
 import { invalid } from '../../core/errors.ts';
 import type { JobRun } from '../../job/run.ts';
 import type { ShuffleRun } from '../../job/shuffle/runs.ts';
@@ -29,12 +29,15 @@ export interface EditPlan {
   whyNoDelete?: string;
 }
 
-/** Source rows that match rows of a batch. `targets` has the batch's row for each, and ascends. */
+/** Rows of a batch, each with the one source row that may act on it. */
 export interface SourceMatches {
+  /** The rows of the batch, which ascend. */
   targets: Int32Array;
   source: Batch;
   /** The rows of `source` that go with `targets`. */
   sources: Int32Array;
+  /** Further rows of the batch that match, but on which no source row acts. They ascend too. */
+  idle?: Int32Array;
 }
 
 /** A matcher sees each batch of one split in turn. An edit with no source has none, and then every row matches. */
@@ -105,7 +108,7 @@ class Editor {
     const joined = await clauses.withVersionsApplied(paired, new Uint8Array(paired.length).fill(KeyState.row));
     const chosen = await clauses.choose(joined, { matched, bySource });
     const acting = rowsOtherThan(chosen, NONE);
-    if (pairs) await clauses.checkAndCount(joined, { matched, acting, chosen }, (a, b) => targets[a] === targets[b]);
+    if (pairs) clauses.counts.unchanged += rowsHolding(compose(chosen, matched), NONE).length + (pairs.idle?.length ?? 0);
     if (acting.length === 0) return undefined;
 
     const { deleting, keeping } = clauses.separateDeletes(chosen, acting);
@@ -155,7 +158,7 @@ class Editor {
   }
 }
 
-/** Puts each row of a batch beside its source rows. A row with none is kept if a by-source clause may want it. */
+/** Puts each row of a batch beside its source row. A row with none is kept if a by-source clause may want it. */
 function joinBatch(
   program: Program,
   batch: LazyRows,
@@ -170,16 +173,13 @@ function joinBatch(
   return { joined, targets, matched: rowsOtherThan(sources, -1), bySource: rowsHolding(sources, -1) };
 }
 
-function withUnmatched(pairs: SourceMatches, length: number): Omit<SourceMatches, 'source'> {
-  const [targets, sources] = [0, 0].map(() => new Int32Array(length + pairs.targets.length));
-  let count = 0;
-  for (let row = 0, pair = 0; row < length; row++) {
-    do {
-      targets[count] = row;
-      sources[count++] = pairs.targets[pair] === row ? pairs.sources[pair++] : -1;
-    } while (pairs.targets[pair] === row);
-  }
-  return { targets: targets.subarray(0, count), sources: sources.subarray(0, count) };
+function withUnmatched(pairs: SourceMatches, length: number): Pick<SourceMatches, 'targets' | 'sources'> {
+  const isIdle = new Uint8Array(length);
+  setRows(isIdle, pairs.idle ?? NO_ROWS, 1);
+  const targets = rowsOtherThan(isIdle, 1);
+  const pairOf = new Int32Array(length).fill(-1);
+  numberRows(pairOf, pairs.targets, 0);
+  return { targets, sources: compose(pairs.sources, compose(pairOf, targets)) };
 }
 
 /** Runs the insert clauses on source rows that matched nothing. */

@@ -66,7 +66,7 @@ export function lower(
   const { duplicates, nullKeys } = rules;
   const mayQuoteNull = keys.map((pair) => source.fields[pair.source].mayQuoteNull === true);
   const types = columns.map(({ value }) => value.type);
-  const layout = { types, key: sortKey?.map((pair) => key[pair]) ?? key, wholeKeys: duplicates === 'acting' };
+  const layout = { types, key: sortKey?.map((pair) => key[pair]) ?? key };
   return {
     program: { ...program, clauses, key: { ...program.key, source: key.map((position) => width + position) } },
     prepared: { layout, key, keyNames: program.key.names, orderBy, duplicates, nullKeys, mayQuoteNull },

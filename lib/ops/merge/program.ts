@@ -46,6 +46,10 @@ export function inputsOf(values: readonly (NewValue | undefined)[]): number[] {
   return [...new Set(inputs)];
 }
 
+export function conditionInputs(clauses: readonly Clause[]): number[] {
+  return inputsOf(clauses.map(({ condition }) => condition));
+}
+
 /** Whether two values are computed alike. How each was written, which only messages show, does not count. */
 export function sameValue(a: NewValue | undefined, b: NewValue | undefined): boolean {
   const essence = (value: NewValue | undefined): string | undefined =>

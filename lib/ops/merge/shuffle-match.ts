@@ -1,12 +1,13 @@
-import { type Batch, fixedColumn, wordsOf } from '../../columns/column.ts';
+import { type Batch, fixedColumn, pick, wordsOf } from '../../columns/column.ts';
 import { firstWhere } from '../../columns/compare.ts';
 import { concatBatches } from '../../columns/concat.ts';
-import { groupRows } from '../../columns/key-index.ts';
+import { groupRows, KeyIndex } from '../../columns/key-index.ts';
+import { countedFrom, everyRow, rowsHolding, setRows } from '../../columns/positions.ts';
 import { sliceBatch } from '../../columns/slice.ts';
 import { rowsByGroup } from '../../columns/sort.ts';
 import { allRows, constant, rowsWhere, selectRows } from '../../columns/take.ts';
 import { fromValues } from '../../columns/values.ts';
-import { groupBy, range } from '../../core/collections.ts';
+import { collect, groupBy, range } from '../../core/collections.ts';
 import { INT } from '../../core/types.ts';
 import type { JobRun } from '../../job/run.ts';
 import { gather } from '../../job/shuffle/gather.ts';
@@ -17,10 +18,11 @@ import type { TaskContext, TaskKind } from '../../job/task.ts';
 import type { Split } from '../../table/relation.ts';
 import { joinRows } from '../join/kernel/index.ts';
 import { writerOf } from '../target.ts';
-import { Clauses } from './clauses.ts';
+import { Clauses, twoRowsAct } from './clauses.ts';
 import { type EditOutput, editSplits, insertUnmatched, type SourceMatcher } from './edit.ts';
 import { type MatchPlan, targetKeys } from './match.ts';
 import { hasClause } from './program.ts';
+import { actingMatches, type Candidates, rowsThatMayAct } from './repeated-keys.ts';
 import { usingRerouter } from './rerouted-rows.ts';
 import { gatherSource } from './source.ts';
 
@@ -33,7 +35,8 @@ type NumberedSplit = Split & { number: number };
 /**
  * Matches a source of any size. Of the target only the keys are shuffled, each with its address: the number of its
  * split, and its position among the rows that an edit of that split sees. A join gives each source row the addresses
- * that it matches, and a second shuffle brings it there.
+ * that it matches, and a second shuffle brings it there. Where the source may repeat a key, only the first row of a batch
+ * with each key has an address, so that the shuffle does not carry every pair.
  */
 export async function matchByShuffle(
   run: JobRun,
@@ -52,6 +55,10 @@ export async function matchByShuffle(
     .map((split) => ({ ...split, runs: addressed.get(String(split.number)) ?? [] }))
     .filter(({ runs }) => runs.length > 0 || hasClause(plan.program, 'bySource'));
   return [...paired, ...(await run.stage(visitTask, plan, visits))];
+}
+
+function mayRepeat({ prepared }: MatchPlan): boolean {
+  return prepared.duplicates === 'acting';
 }
 
 /** A shuffled target key has the key's columns, then the address. */
@@ -93,7 +100,8 @@ export const locateTask: TaskKind<LocatePlan, NumberedSplit, ShuffleRun> = {
             INT,
             allRows(length).map((row) => seen + row),
           );
-          await send({ length, columns: [...columns, constant(INT, number, length), places] });
+          const keys = { length, columns: [...columns, constant(INT, number, length), places] };
+          await send(mayRepeat(plan) ? selectRows(keys, Int32Array.from(groupRows(columns, length).firstRows)) : keys);
           seen += length;
           return undefined;
         });
@@ -119,7 +127,8 @@ export const pairTask: TaskKind<
             const [split, place] = right.columns.slice(-2);
             const rows = (isNull: number): Int32Array =>
               rowsWhere(left.length, (row) => (split.nulls?.[row] ?? 0) === isNull);
-            await send(selectRows({ length: left.length, columns: [...left.columns, split, place] }, rows(0)));
+            const found = selectRows({ length: left.length, columns: [...left.columns, split, place] }, rows(0));
+            await send(mayRepeat(plan) ? withoutIdleRepeats(plan, found) : found);
             await insertUnmatched(plan, clauses, rerouter, selectRows(left, rows(1)));
           }
         }
@@ -128,6 +137,24 @@ export const pairTask: TaskKind<
     return [{ stored: [], runs, counts: clauses.counts, matches }];
   },
 };
+
+/**
+ * Settles what it can of source rows with one address before they are shuffled. Two are refused if every match acts.
+ * Those that cannot act are dropped, except for one that shows the target's row to be matched.
+ */
+function withoutIdleRepeats({ program, prepared }: MatchPlan, matches: Batch): Batch {
+  const { length, columns } = matches;
+  const { groups, firstRows } = groupRows(columns.slice(-2), length);
+  if (firstRows.length === length) return matches;
+  if (program.clauses.some(({ when, condition }) => when === 'matched' && !condition)) {
+    const second = groups.findIndex((group, row) => firstRows[group] !== row);
+    throw twoRowsAct(program, pick(matches, prepared.key), second);
+  }
+  const isKept = new Uint8Array(length);
+  setRows(isKept, Int32Array.from(firstRows), 1);
+  setRows(isKept, rowsThatMayAct(program, matches, everyRow(length)), 1);
+  return selectRows(matches, rowsHolding(isKept, 1));
+}
 
 function joinPartition(
   context: TaskContext,
@@ -182,19 +209,31 @@ function matcherOf(context: TaskContext, plan: MatchPlan, runs: ShuffleRun[]): S
   const placesOf = (batch: Batch): Int32Array => wordsOf(batch.columns[layout.types.length - 1]);
   let held: Batch = { length: 0, columns: layout.types.map((type) => fromValues(type, [])) };
   let end = 0;
-  return async ({ length }) => {
-    const start = end;
-    end += length;
-    const pending = [held];
-    while ((placesOf(pending[pending.length - 1]).at(-1) ?? -1) < end) {
-      const next = await batches.next();
-      if (next.done) break;
-      pending.push(next.value);
+
+  /** Reads on if need be, and counts the held matches whose place is before `end`. */
+  const countDue = async (): Promise<number> => {
+    if (held.length === 0) held = (await batches.next()).value ?? held;
+    const places = placesOf(held);
+    return firstWhere(0, held.length, (row) => places[row] >= end);
+  };
+  async function* due<Piece>(pieceOf: (matches: Batch) => Piece): AsyncGenerator<Piece> {
+    for (let count = await countDue(); count > 0; count = await countDue()) {
+      yield pieceOf(sliceBatch(held, 0, count));
+      held = sliceBatch(held, count, held.length);
     }
-    const all = concatBatches(pending);
-    const places = placesOf(all);
-    const count = firstWhere(0, all.length, (row) => places[row] >= end);
-    held = sliceBatch(all, count, all.length);
-    return { targets: places.subarray(0, count).map((place) => place - start), sources: allRows(count), source: all };
+  }
+
+  return async (batch) => {
+    const start = end;
+    end += batch.length;
+    const matchesOf = (source: Batch): Candidates => ({
+      targets: countedFrom(start, placesOf(source)),
+      source: { length: source.length, columns: source.columns.slice(0, -2) },
+      sources: everyRow(source.length),
+    });
+    if ((await countDue()) === 0) return matchesOf(sliceBatch(held, 0, 0));
+    if (!mayRepeat(plan)) return matchesOf(concatBatches(await collect(due((matches) => matches))));
+    const keys = await targetKeys(plan, batch);
+    return actingMatches(context, plan, batch, new KeyIndex(keys.columns, keys.length).next, due(matchesOf));
   };
 }

@@ -43,7 +43,7 @@ function areConsecutive(rows: Int32Array): boolean {
 }
 
 /** Counts the rows themselves, since one long value may be taken many times. */
-function bytesTaken(columns: readonly Column[], rows: Int32Array): number {
+export function bytesTaken(columns: readonly Column[], rows: Int32Array): number {
   return sum(columns, (column) => {
     if (column.layout === 'fixed') return 4 * strideOf(column.type) * rows.length;
     if (column.layout === 'struct') return bytesTaken(column.children, rows);

@@ -78,7 +78,8 @@ export function noRows(length: number): Int32Array {
   return new Int32Array(length).fill(-1);
 }
 
-function endsAtOnce(next: Int32Array): boolean {
+/** Whether no key repeats. */
+export function endsAtOnce(next: Int32Array): boolean {
   for (let row = 0; row < next.length; row++) if (next[row] >= 0) return false;
   return true;
 }
@@ -91,7 +92,7 @@ export function markChains(found: Int32Array, next: Int32Array, matched: Uint8Ar
 }
 
 /** A walk along each probe row's chain of build rows, which can pause within a chain. */
-class Chains {
+export class Chains {
   readonly #found: Int32Array;
   readonly #next: Int32Array;
   readonly #keepUnmatched: boolean;
