@@ -1,16 +1,18 @@
 import { RowError } from '../columns/cast.ts';
-import { type Batch, type Column, eitherNull, fixedColumn, type StructColumn, wordsOf } from '../columns/column.ts';
+import { type Batch, type Column, eitherNull, fixedColumn, pick, type StructColumn, wordsOf } from '../columns/column.ts';
 import { concat } from '../columns/concat.ts';
-import { KeyIndex } from '../columns/key-index.ts';
-import { everyRow, setRows } from '../columns/positions.ts';
+import { groupRows, KeyIndex } from '../columns/key-index.ts';
+import { compose, everyRow, rowsOtherThan, setRows } from '../columns/positions.ts';
+import { rowsByGroup } from '../columns/sort.ts';
 import { respell } from '../columns/spelling.ts';
-import { rowsWhere, take } from '../columns/take.ts';
+import { rowsWhere, selectRows, take } from '../columns/take.ts';
+import { range } from '../core/collections.ts';
 import { quote } from '../core/errors.ts';
 import { BOOLEAN } from '../core/types.ts';
 import { castColumn, convertForStoring } from './convert.ts';
 import { conjunctsOf, type Expr, type ExprOf } from './expr.ts';
 import { FUNCTIONS } from './functions/index.ts';
-import { encodedToColumn, literalColumn } from './literal.ts';
+import { encodedToColumn, listColumns, literalColumn } from './literal.ts';
 import { copyOf, expand, type Mask, memoized, type Rows, spread, withNullsOf } from './operand.ts';
 import { compareColumns } from './order.ts';
 import { applySimpleFilters, isSimpleFilter } from './simple-filter.ts';
@@ -18,6 +20,7 @@ import { applySimpleFilters, isSimpleFilter } from './simple-filter.ts';
 const valueIndex = memoized(
   ({ values, args }: ExprOf<'in'>) => new KeyIndex([encodedToColumn(values, args[0].type)], values.length),
 );
+const rowIndexes = memoized((_: ExprOf<'inRows'>) => new Map<string, KeyIndex>());
 
 /** A `RowError` that already names its expression. */
 export class ExpressionError extends RowError {}
@@ -73,6 +76,7 @@ function compute(expr: Expr, batch: Batch, skip: Mask): Column {
   if (expr.op === 'compare') {
     return compareColumns(operands[0], operands[1], expr.outcomes, withNullsOf(operands, wanted));
   }
+  if (expr.op === 'inRows') return findRows(expr, { length, columns: operands.map((own) => expand(own, length)) });
   const column = expand(operands[0], length);
   switch (expr.op) {
     case 'not':
@@ -93,6 +97,32 @@ function compute(expr: Expr, batch: Batch, skip: Mask): Column {
     default:
       return castColumn(column, expr.type, skip, expr.op === 'tryCast');
   }
+}
+
+/** As in SQL, a row with a NULL is unknown if its other values are those of a listed row, and otherwise not listed. */
+function findRows(lookup: ExprOf<'inRows'>, batch: Batch): Column {
+  const { length, columns } = batch;
+  const truths = new Int32Array(length);
+  const masks = columns.flatMap(({ nulls }) => (nulls?.includes(1) ? fixedColumn(BOOLEAN, new Int32Array(nulls)) : []));
+  const unknown = masks.length > 0 ? new Uint8Array(length) : undefined;
+  const { groups, firstRows } = groupRows(masks, length);
+  for (const rows of rowsByGroup(groups, firstRows.length)) {
+    const present = range(columns.length).filter((i) => !columns[i].nulls?.[rows[0]]);
+    const own = selectRows(pick(batch, present), rows);
+    const found = present.length > 0 && rowIndexOf(lookup, present).find(own.columns, own.length);
+    const listed = found ? compose(rows, rowsOtherThan(found, -1)) : rows;
+    setRows(unknown && present.length < columns.length ? unknown : truths, listed, 1);
+  }
+  return fixedColumn(BOOLEAN, truths, unknown);
+}
+
+/** An index of the listed rows by some of their values. */
+function rowIndexOf(lookup: ExprOf<'inRows'>, positions: readonly number[]): KeyIndex {
+  const indexes = rowIndexes(lookup);
+  const columns = positions.map((position) => listColumns(lookup)[position]);
+  const index = indexes.get(positions.join()) ?? new KeyIndex(columns, columns[0].length);
+  indexes.set(positions.join(), index);
+  return index;
 }
 
 function negated(truths: Int32Array): Int32Array {

@@ -26,6 +26,8 @@ export type Expr = {
   | { op: 'compare'; outcomes: number; args: Expr[] }
   /** `values` are not NULL, and have the type of the one argument. */
   | { op: 'in'; values: Encoded[]; args: Expr[] }
+  /** This is IN for several arguments at once. It has a list for each, and the lists' items at one index are a row. */
+  | { op: 'inRows'; lists: Encoded[][]; args: Expr[] }
   | { op: 'field'; index: number; args: Expr[] }
   | { op: 'call'; name: string; args: Expr[] }
 );

@@ -111,6 +111,11 @@ export function parsedLiteral(text: string, type: DataType): Expr {
   return literalExpr(parseScalar(text, type), type);
 }
 
+/** The lists of a look-up of rows, as columns. */
+export const listColumns: (lookup: ExprOf<'inRows'>) => Column[] = memoized(({ lists, args }) =>
+  lists.map((values, i) => encodedToColumn(values, args[i].type)),
+);
+
 /** A literal as a column of one row. */
 export const literalColumn: (literal: ExprOf<'literal'>) => Column = memoized(({ value, type }) =>
   encodedToColumn([value], type),

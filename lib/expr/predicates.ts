@@ -6,9 +6,10 @@ import { BOOLEAN, type DataType, INT, isFloating, isNested, nullable, rangeOf } 
 import { commonType } from '../core/widening.ts';
 import { apply } from './apply.ts';
 import { adapt, castTo, unify } from './coerce.ts';
-import { ANY_ORDER, allOf, anyOf, EQUAL, type Expr, type ExprOf, GREATER, LESS, type Operation } from './expr.ts';
+import { ANY_ORDER, allOf, anyOf, EQUAL, type Expr, type ExprOf, GREATER, LESS } from './expr.ts';
 import { fold } from './fold.ts';
 import { isNullLiteral, literalExpr, literalValue, stored } from './literal.ts';
+import { isListing, withLookups } from './lookups.ts';
 import { isCounted, quantumOf } from './order.ts';
 
 const UNKNOWN = literalExpr(null, BOOLEAN);
@@ -33,28 +34,10 @@ export function and(conditions: readonly Expr[]): Expr {
   return finish(allOf(conditions) as Expr);
 }
 
-/** Neighbouring equalities of one value with literals become one lookup, which is also how IN is built. */
+/** Equalities with literals become look-ups, which is also how IN is built. */
 export function or(conditions: readonly Expr[]): Expr {
-  const runs: { key: string | undefined; members: Expr[] }[] = [];
-  for (const condition of conditions) {
-    const key = listedValues(condition) && JSON.stringify((condition as Operation).args[0]);
-    const last = runs.at(-1);
-    if (key && key === last?.key) last.members.push(condition);
-    else runs.push({ key, members: [condition] });
-  }
-  const merged = runs.map(({ members }): Expr => {
-    if (members.length === 1) return members[0];
-    const values = members.flatMap((member) => listedValues(member) ?? []);
-    return { op: 'in', type: BOOLEAN, values, args: [(members[0] as Operation).args[0]] };
-  });
-  return finish(anyOf(merged) as Expr);
-}
-
-function listedValues(condition: Expr): ExprOf<'in'>['values'] | undefined {
-  if (condition.op === 'in') return condition.values;
-  if (condition.op !== 'compare' || condition.outcomes !== EQUAL) return undefined;
-  const [, right] = condition.args;
-  return right.op === 'literal' && !isNested(right.type) ? [right.value] : undefined;
+  const alternatives = conditions.flatMap((condition) => (condition.op === 'or' ? condition.args : [condition]));
+  return finish(anyOf(withLookups(alternatives)) as Expr);
 }
 
 function finish(expr: Expr): Expr {
@@ -63,7 +46,7 @@ function finish(expr: Expr): Expr {
 
 export function isIn(value: Expr, items: readonly Expr[]): Expr {
   const equalities = items.map((item) => compare(value, EQUAL, item));
-  return or([...equalities.filter(listedValues), ...equalities.filter((equality) => !listedValues(equality))]);
+  return or([...equalities.filter(isListing), ...equalities.filter((equality) => !isListing(equality))]);
 }
 
 /** Builds IS NOT DISTINCT FROM. Against a literal it takes a form that pruning understands. */

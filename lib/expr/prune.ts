@@ -8,13 +8,16 @@ import { fromValues } from '../columns/values.ts';
 import { BYTES, isFloating, isNested } from '../core/types.ts';
 import { ANY_ORDER, conjunctsOf, EQUAL, type Expr, type ExprOf, GREATER, isTrimming, LESS } from './expr.ts';
 import { likePrefix } from './functions/like.ts';
-import { encodedToColumn } from './literal.ts';
+import { encodedToColumn, listColumns } from './literal.ts';
 import { memoized } from './operand.ts';
 import { ordering } from './order.ts';
 import { isSimpleFilter } from './simple-filter.ts';
 
-/** Whether a file or row group may hold a row of some kind. Only `false` is a promise. */
-type Test = (part: number) => boolean;
+/**
+ * Whether a file or row group may hold a row of some kind. Only `false` is a promise.
+ * A comparison with a list of literals takes the one at `index`.
+ */
+type Test = (part: number, index?: number) => boolean;
 type BoundsOf = (position: number) => Bounds | undefined;
 
 const UNKNOWN: Test = () => true;
@@ -79,6 +82,15 @@ function mayBe(expr: Expr, truth: boolean, boundsOf: BoundsOf): Test {
     }
     case 'in':
       return withValues(expr.args[0], boundsOf, (bounds) => mayBeListed(bounds, sortedValues(expr), truth));
+    case 'inRows': {
+      const outcomes = truth ? EQUAL : LESS | GREATER;
+      const tests = listColumns(expr).map((list, i) =>
+        withValues(expr.args[i], boundsOf, (bounds) => mayCompare(bounds, outcomes, list)),
+      );
+      const [rows] = expr.lists;
+      if (truth) return (part) => rows.some((_, row) => tests.every((test) => test(part, row)));
+      return (part) => rows.every((_, row) => tests.some((test) => test(part, row)));
+    }
     case 'call': {
       const prefix = truth ? prefixOf(expr) : undefined;
       return prefix ? withValues(expr.args[0], boundsOf, (bounds) => mayBeginWith(bounds, prefix)) : UNKNOWN;
@@ -97,7 +109,7 @@ function withValues(value: Expr, boundsOf: BoundsOf, testOf: (bounds: Bounds) =>
   const bounds = boundsOf(value.position);
   if (!bounds) return UNKNOWN;
   const test = testOf(bounds);
-  return (part) => bounds.nullCounts[part] !== bounds.rowCounts[part] && test(part);
+  return (part, index) => bounds.nullCounts[part] !== bounds.rowCounts[part] && test(part, index);
 }
 
 /** Orders a part's bound against a value. An unknown bound lies `beyond` every value. */
@@ -109,9 +121,9 @@ function boundOrder(bound: Column, values: Column, beyond: number): (part: numbe
 function mayCompare({ min, max }: Bounds, outcomes: number, literal: Column): Test {
   const low = boundOrder(min, literal, -1);
   const high = boundOrder(max, literal, 1);
-  return (part) => {
-    const least = low(part, 0);
-    const greatest = high(part, 0);
+  return (part, index = 0) => {
+    const least = low(part, index);
+    const greatest = high(part, index);
     const possible = (least < 0 ? LESS : 0) | (least <= 0 && greatest >= 0 ? EQUAL : 0) | (greatest > 0 ? GREATER : 0);
     return (possible & outcomes) !== 0;
   };
