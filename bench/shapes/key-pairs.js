@@ -4,7 +4,9 @@ export const about = 'a filter of N key pairs joined by OR, over 500,000 rows';
 export const n = 100;
 
 export async function run(n, { sql, lakemerge, usage }) {
-  await sql(`COPY (SELECT range AS id, range % 1000 AS a, 'k' || range // 1000 AS b FROM range(500000)) TO 'rows.parquet'`);
+  await sql(
+    `COPY (SELECT range AS id, range % 1000 AS a, 'k' || range // 1000 AS b FROM range(500000)) TO 'rows.parquet'`,
+  );
   await lakemerge(['write', 'db.t', 'rows.parquet']);
 
   const ids = Array.from({ length: n }, (_, i) => Math.floor((i * 499_999) / n));

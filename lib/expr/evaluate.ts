@@ -1,5 +1,13 @@
 import { RowError } from '../columns/cast.ts';
-import { type Batch, type Column, eitherNull, fixedColumn, pick, type StructColumn, wordsOf } from '../columns/column.ts';
+import {
+  type Batch,
+  type Column,
+  eitherNull,
+  fixedColumn,
+  pick,
+  type StructColumn,
+  wordsOf,
+} from '../columns/column.ts';
 import { concat } from '../columns/concat.ts';
 import { groupRows, KeyIndex } from '../columns/key-index.ts';
 import { compose, everyRow, rowsOtherThan, setRows } from '../columns/positions.ts';

@@ -85,5 +85,5 @@ test('earlier conditions still guard one that can fail', () => {
   ]);
   expect(sample.where(repeat(10, (i) => `a = ${i} AND b = ${i} AND s::INT = ${i}`))).toEqual([0]);
   expect(sample.where("a = 5 OR s = 'text' OR s::INT = 1 OR a = 6 OR s::INT = 2")).toEqual([0, 1]);
-  expect(sample.where("CASE WHEN b = 1 THEN s::INT = 7 OR a = 3 OR s::INT = 1 END")).toEqual([0]);
+  expect(sample.where('CASE WHEN b = 1 THEN s::INT = 7 OR a = 3 OR s::INT = 1 END')).toEqual([0]);
 });

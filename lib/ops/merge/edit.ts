@@ -108,7 +108,8 @@ class Editor {
     const joined = await clauses.withVersionsApplied(paired, new Uint8Array(paired.length).fill(KeyState.row));
     const chosen = await clauses.choose(joined, { matched, bySource });
     const acting = rowsOtherThan(chosen, NONE);
-    if (pairs) clauses.counts.unchanged += rowsHolding(compose(chosen, matched), NONE).length + (pairs.idle?.length ?? 0);
+    if (pairs)
+      clauses.counts.unchanged += rowsHolding(compose(chosen, matched), NONE).length + (pairs.idle?.length ?? 0);
     if (acting.length === 0) return undefined;
 
     const { deleting, keeping } = clauses.separateDeletes(chosen, acting);

@@ -48,7 +48,11 @@ export async function actingMatches(
   let keptCount = 0;
 
   const tryPairs = async (source: Batch, sources: Int32Array, targets: Int32Array): Promise<void> => {
-    const joined = sideBySide(subset(inMemory(stored, targetInputs), targets), width, subset(inMemory(source), sources));
+    const joined = sideBySide(
+      subset(inMemory(stored, targetInputs), targets),
+      width,
+      subset(inMemory(source), sources),
+    );
     const acting = rowsOtherThan(await clauses.choose(joined, { matched: everyRow(joined.length) }), NONE);
     const second = claimRows(actors, compose(targets, acting), keptCount);
     if (second !== NONE) throw twoRowsAct(program, await joined.read(program.key.source), acting[second]);

@@ -18,28 +18,43 @@ describe.each([
 ])('one key on both sides, by %s', (via, memory) => {
   test.each([undefined, 's.n >= t.n'])('a second row that acts is refused at once, on %s', async (condition) => {
     const t = await given('append', ROWS, (i) => `7,${i}`);
-    const source = await csv(t, rowsOf(ROWS, (i) => `7,${i}`));
+    const source = await csv(
+      t,
+      rowsOf(ROWS, (i) => `7,${i}`),
+    );
     const job = { whenMatched: [{ condition, update: '*' }], memory };
     await t.refuses(() => t.merge(source, job), /two source rows act on the row of db.t with id = 7/);
   });
 
   test('rows that cannot act make no pairs, and their target rows count as matched', async () => {
     const t = await given('append', ROWS + 2, (i) => `${i < ROWS ? 7 : 8},${i}`);
-    const source = await csv(t, rowsOf(ROWS + 1, (i) => `${i < ROWS ? 7 : 9},${i}`));
+    const source = await csv(
+      t,
+      rowsOf(ROWS + 1, (i) => `${i < ROWS ? 7 : 9},${i}`),
+    );
     const result = await t.merge(source, {
       whenMatched: [{ condition: 't.n % 4 = 0 AND s.n = 70000', update: { n: '-s.n' } }],
       whenNotMatched: [{ insert: '*' }],
       whenNotMatchedBySource: [{ delete: true }],
       memory,
     });
-    expect(result).toMatchObject({ updated: ROWS / 4, unchanged: 0.75 * ROWS, deleted: 2, inserted: 1, stats: { via } });
+    expect(result).toMatchObject({
+      updated: ROWS / 4,
+      unchanged: 0.75 * ROWS,
+      deleted: 2,
+      inserted: 1,
+      stats: { via },
+    });
     expect(result.stats.bytesShuffled).toBeLessThan(16 * ROWS);
     expect((await t.lake.read({ table: 'db.t', where: 'n = -70000' })).values).toHaveLength(ROWS / 4);
   });
 
   test('a condition on both sides picks one source row for each target row', async () => {
     const t = await given('append', 900, (i) => `${i % 3},${i}`);
-    const source = await csv(t, rowsOf(ROWS, (i) => `${i < 1200 ? i % 2 : i},${i}`));
+    const source = await csv(
+      t,
+      rowsOf(ROWS, (i) => `${i < 1200 ? i % 2 : i},${i}`),
+    );
     const whenMatched = [{ condition: 's.n = t.n + 6', update: { n: '-s.n' } }];
     const result = await t.merge(source, { whenMatched, memory });
     const acts = (i) => i % 3 === i % 2;
@@ -57,9 +72,16 @@ test('a condition on the target guards one on the source', async () => {
 
 test('the rows of one primary key may span many batches', async () => {
   const t = await given('primary-key', 3, (i) => `${i},0`);
-  const source = await csv(t, rowsOf(ROWS, (i) => `${i % 2},${i}`));
+  const source = await csv(
+    t,
+    rowsOf(ROWS, (i) => `${i % 2},${i}`),
+  );
   const merge = (condition) => t.merge(source, { whenMatched: [{ condition, update: '*' }], memory: '1MiB' });
   await t.refuses(() => merge('s.n IN (1, 99999)'), /two source rows act on the row of db.t with id = 1/);
   expect(await merge('s.n = 50001')).toMatchObject({ updated: 1, unchanged: 1, stats: { via: 'bucket' } });
-  await t.holds([[0, 0], [1, 50001], [2, 0]]);
+  await t.holds([
+    [0, 0],
+    [1, 50001],
+    [2, 0],
+  ]);
 });
