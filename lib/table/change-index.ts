@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { AppliedChanges } from 'lakemerge';
 import { mapConcurrently } from '../core/collections.ts';
+import { invalid, type LakeError } from '../core/errors.ts';
 import { parseDocument } from '../storage/documents.ts';
 import { below, type Store, type StoredObject } from '../storage/store.ts';
 
@@ -44,6 +45,12 @@ export interface IndexFile {
   ends: (string | null)[][];
 }
 
+/**
+ * The location of a snapshot's index, or null where it has none. It is undefined where nothing shows any more from which
+ * of our snapshots another engine's descends.
+ */
+export type IndexOfSnapshot = string | null | undefined;
+
 /** Where a commit takes a table's index from and to. Each is the location of the JSON file, or null for none. */
 export interface IndexChange {
   before: string | null;
@@ -61,8 +68,15 @@ export async function readChangeIndex(store: Store, location: string): Promise<C
   return parseDocument<ChangeIndex>(new TextDecoder().decode(await store.read(location)), 1, location);
 }
 
-export async function appliedChangesOf(store: Store, location: string | null): Promise<AppliedChanges | undefined> {
-  if (location === null) return undefined;
+export function unknownIndex(table: string): LakeError {
+  return invalid(
+    `another engine may have rolled back ${table}, and the snapshots that would show it are gone, so late changes ` +
+      'cannot be told from new ones; overwrite the table with a write, after which apply starts afresh',
+  );
+}
+
+export async function appliedChangesOf(store: Store, location: IndexOfSnapshot): Promise<AppliedChanges | undefined> {
+  if (!location) return undefined;
   const { position, changedAt } = (await readChangeIndex(store, location)).newest;
   return { position, changedAt };
 }
@@ -75,10 +89,11 @@ export async function appliedChangesOf(store: Store, location: string | null): P
 export async function unneededIndexFiles(
   store: Store,
   listed: readonly StoredObject[],
-  kept: readonly (string | null)[],
+  kept: readonly IndexOfSnapshot[],
   orphanTime: number,
 ): Promise<StoredObject[]> {
-  const locations = [...new Set(kept)].filter((location) => location !== null);
+  if (kept[0] === undefined) return [];
+  const locations = [...new Set(kept)].filter((location) => typeof location === 'string');
   const named = await mapConcurrently(locations, CONCURRENT_READS, async (location) => {
     const { runs, lastDelete = [] } = await readChangeIndex(store, location);
     return [...runs, lastDelete].flat().map(({ name }) => below(posix.dirname(location), name));

@@ -4,7 +4,7 @@ import type { DataType, Field } from '../core/types.ts';
 import type { Expr } from '../expr/index.ts';
 import type { Route } from '../job/shuffle/scatter.ts';
 import type { TaskContext } from '../job/task.ts';
-import type { IndexChange } from './change-index.ts';
+import type { IndexChange, IndexOfSnapshot } from './change-index.ts';
 import type { KeyedKind, KeyedWriter, UpsertRules } from './keyed.ts';
 import type { LazyRows } from './lazy-rows.ts';
 import { type Relation, type RelationField, type Split, visibleColumns } from './relation.ts';
@@ -35,8 +35,8 @@ export interface FoundTarget {
   canWiden?(column: string, from: DataType, to: DataType): boolean;
   /** The columns that were added as `provisional`, and have not been changed since. */
   provisional?: string[];
-  /** Finds the location of the table's `ChangeIndex`, or null. Call it inside `remember`. A folder cannot have one. */
-  findChangeIndex?(): Promise<string | null>;
+  /** Finds the table's `ChangeIndex`. Call it inside `remember`. A folder cannot have one. */
+  findChangeIndex?(): Promise<IndexOfSnapshot>;
 }
 
 /** A `provisional` column is STRING only because its source had no value in it. */

@@ -6,7 +6,7 @@ import { findName, namesOf, requireName } from '../../core/names.ts';
 import { type DataType, isNested, nullable } from '../../core/types.ts';
 import type { JobRun } from '../../job/run.ts';
 import { below } from '../../storage/store.ts';
-import { type ChangeIndex, indexFileName, readChangeIndex } from '../../table/change-index.ts';
+import { type ChangeIndex, indexFileName, readChangeIndex, unknownIndex } from '../../table/change-index.ts';
 import type { RelationField } from '../../table/relation.ts';
 import type { FoundTarget, Target } from '../../table/target.ts';
 import { VALID_FROM, VALID_TO } from './edits.ts';
@@ -22,7 +22,8 @@ export interface FoundIndex extends ChangeIndex {
 
 export function findIndex(run: JobRun, found: FoundTarget): Promise<FoundIndex | undefined> {
   return run.remember('read the change index', async () => {
-    const location = (await found.findChangeIndex?.()) ?? null;
+    const location = found.findChangeIndex ? await found.findChangeIndex() : null;
+    if (location === undefined) throw unknownIndex(found.label);
     return location === null ? undefined : { ...(await readChangeIndex(run.context.store, location)), location };
   });
 }

@@ -9,7 +9,7 @@ import type { TargetFinder } from '../../table/retry.ts';
 import type { FoundTarget } from '../../table/target.ts';
 import { catalogOf } from './catalog/index.ts';
 import { refuseView } from './catalog/views.ts';
-import { currentChangeIndex } from './commit/change-index.ts';
+import { changeIndexOf } from './commit/change-index.ts';
 import { isLostToExpiry } from './commit/commit.ts';
 import { TableReceipts } from './commit/receipts.ts';
 import { canPromote, evolvedSchema, provisionalFields, withProvisionalDocs } from './ddl/evolve-schema.ts';
@@ -48,14 +48,14 @@ async function findTable(run: JobRun, name: string): Promise<FoundIcebergTable> 
     version,
     replay,
     spent = [],
-    changeIndex = null,
+    changeIndex,
   } = await run.remember('open the Iceberg target', async () => {
     const table = await (await catalogOf(run, name)).load(name);
-    if (!table) return {};
+    if (!table) return { changeIndex: null };
     refuseView(table);
     const version = versionAt(name, table.metadata, currentSnapshot(table.metadata));
     if (run.job.spec.op !== 'write') expectRowsOf(run, version);
-    const changeIndex = currentChangeIndex(table.metadata);
+    const changeIndex = await changeIndexOf(run.context.store, name, table.metadata);
     const key = idempotencyKeyOf(run);
     if (!key || (run.job.mode !== 'run' && !run.job.fileTokens)) return { version, changeIndex };
     const receipts = new TableReceipts(await run.environment.ledger(), name, table.metadata).all;

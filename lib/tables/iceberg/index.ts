@@ -3,7 +3,7 @@ import { parseCatalogTableName } from '../../spec/table-name.ts';
 import { appliedChangesOf } from '../../table/change-index.ts';
 import type { TableFacts, TableFormat, Warehouse } from '../../table/format.ts';
 import { openCatalog } from './catalog/index.ts';
-import { currentChangeIndex } from './commit/change-index.ts';
+import { changeIndexOf } from './commit/change-index.ts';
 import { TableReceipts } from './commit/receipts.ts';
 import { relocateTask } from './commit/relocate.ts';
 import { ADMIN } from './ddl/index.ts';
@@ -31,6 +31,6 @@ async function lookUp(warehouse: Warehouse, name: string): Promise<TableFacts | 
   return {
     replacesByKey: async () => identifierColumns(table.metadata).length > 0,
     spentTokens: async (tokens) => new TableReceipts(await warehouse.ledger(), name, table.metadata).all.spent(tokens),
-    appliedChanges: () => appliedChangesOf(warehouse.store, currentChangeIndex(table.metadata)),
+    appliedChanges: async () => appliedChangesOf(warehouse.store, await changeIndexOf(warehouse.store, name, table.metadata)),
   };
 }

@@ -6,7 +6,7 @@ import type { RelationField } from '../../table/relation.ts';
 import { type Attempt, CONFLICTED } from '../../table/retry.ts';
 import { checkRowCounts } from '../../table/row-count-check.ts';
 import type { Access, Change, Target, TargetSplits } from '../../table/target.ts';
-import { currentChangeIndex, newIndexFolder } from './commit/change-index.ts';
+import { changeIndexOf, newIndexFolder } from './commit/change-index.ts';
 import {
   type CommitEnd,
   commitSnapshot,
@@ -94,7 +94,7 @@ export class IcebergTarget implements Target {
     this.soleDestination =
       this.partitioningColumns.length === 0 ? destinationOf(plan.partitionFields.map(() => null)) : undefined;
     this.carriesRowIds = edits && metadata['format-version'] >= 3 && this.partitioningColumns.length > 0;
-    this.indexFolder = newIndexFolder(run.job.warehouse, metadata);
+    this.indexFolder = newIndexFolder(run, this.label, metadata);
     this.plan = { ...plan, carriesRowIds: this.carriesRowIds };
     this.#run = run;
     this.#version = { ...found, metadata };
@@ -136,7 +136,8 @@ export class IcebergTarget implements Target {
       let compacts = false;
       const planned = change.isFollowUp ? { ...this.#planned, idempotencyKey: undefined } : this.#planned;
       const ended = await commitSnapshot<Conflict>(run, planned, async (head) => {
-        if (change.changeIndex && change.changeIndex.before !== currentChangeIndex(head)) return TABLE_CHANGED;
+        const { changeIndex } = change;
+        if (changeIndex && changeIndex.before !== (await changeIndexOf(run.context.store, this.label, head))) return TABLE_CHANGED;
         compacts = files.added.length > 0 && isCompactionDue(head);
         const parent = versionAt(this.label, withSchema(head, this.#planned.newSchema), currentSnapshot(head));
         const compactions = readSet ? await validate(run.context.store, readSet, head) : [];

@@ -16,6 +16,7 @@ import type { PlannedTable, SnapshotChange } from './commit/commit.ts';
 import { commitToTable, type Stale, spentOnTable, type TableCommitted } from './commit/job-commit.ts';
 import { checkWritable, refusal } from './features.ts';
 import { checkView } from './iceberg-view/option.ts';
+import type { IndexOfSnapshot } from '../../table/change-index.ts';
 import { catalogOf } from './job-catalog.ts';
 import { EMPTY_ROW } from './metadata/binary-row.ts';
 import { changeIndexFolder, changeIndexOf } from './metadata/change-index.ts';
@@ -151,7 +152,7 @@ export class TableTarget implements Target {
     return catalogOf(this.#run).at(this.version.info, snapshot);
   }
 
-  #changeIndexOf({ info, snapshot }: Table): Promise<string | null> {
+  #changeIndexOf({ info, snapshot }: Table): Promise<IndexOfSnapshot> {
     return changeIndexOf(this.#run.context.store, info.location, snapshot);
   }
 

@@ -165,3 +165,22 @@ test("Java's dynamic buckets become fixed ones, in which Java finds each key", a
   expect(await agreed()).toHaveLength(19);
   expect(await lake.store.list(`${warehouse}/db.db/dynamic/index`)).toEqual([]);
 });
+
+test.each([false, true])("apply follows Java's compaction and expiry, after a rollback: %s", async (rollsBack) => {
+  const table = `replica.t${Number(rollsBack)}`;
+  const { change, agreed } = verbsOf(table);
+  const changes = { orderBy: 'seq', deleteWhen: 'v IS NULL' };
+  const apply = (...rows) => change('apply', { source: { rows }, changes });
+  await lake.given(table, 'id INT, v INT', { primaryKey: 'id', buckets: 1 });
+  const { snapshot } = await apply({ id: 1, v: 1, seq: 10 }, { id: 2, v: null, seq: 10 });
+  await apply({ id: 1, v: 2, seq: 20 });
+  if (rollsBack) await java.rollback(warehouse, table, snapshot);
+  await java.write(warehouse, table, [{ id: 3, v: 3 }]);
+  await java.compact(warehouse, table);
+  await java.expire(warehouse, table, 1);
+  expect(await apply({ id: 1, v: 2, seq: 20 }, { id: 2, v: 0, seq: 5 })).toMatchObject({ updated: Number(rollsBack) });
+  expect(await agreed()).toEqual([
+    [1, 2],
+    [3, 3],
+  ]);
+});

@@ -1,61 +1,111 @@
 /** Another engine knows nothing of the change index. It drops the links to it, expires snapshots and rolls back. */
 import { describe, expect, test } from 'vitest';
+import { storeLocation } from '../../../lib/tables/iceberg/catalog/location.ts';
+import { encodeMetadata } from '../../../lib/tables/iceberg/catalog/metadata-file.ts';
+import { formatSnapshot, parseSnapshot } from '../../../lib/tables/paimon/metadata/snapshot.ts';
 import { testLake } from '../../support/lake.ts';
-import { icebergTable } from '../../tables/iceberg/foreign.ts';
+import { filesOf, icebergTable } from '../../tables/iceberg/foreign.ts';
 
 const CHANGES = { orderBy: 'seq', deleteWhen: 'v IS NULL' };
 const FOLDER = '/warehouse/db.db/t/snapshot';
+const STREAM_TIME = Date.UTC(2024, 0, 1);
 
-async function paimon() {
+async function paimon(options = {}) {
   const lake = testLake();
   const { store } = lake;
-  await lake.given('db.t', 'id INT, v STRING');
+  await lake.given('db.t', 'id INT, v STRING', { options });
   const latest = async () => Number(Buffer.from(await store.read(`${FOLDER}/LATEST`)));
+  const read = async (id) => parseSnapshot(Buffer.from(await store.read(`${FOLDER}/snapshot-${id}`)).toString());
   const keep = async (isKept, hint, id) => {
     const ids = (await store.list(FOLDER)).flatMap(({ location }) => /snapshot-(\d+)$/.exec(location)?.[1] ?? []);
     await store.delete(ids.filter((each) => !isKept(Number(each))).map((each) => `${FOLDER}/snapshot-${each}`));
     await store.write(`${FOLDER}/${hint}`, Buffer.from(String(id)));
   };
+  /** It publishes the last snapshot again under the next id, with no properties. */
+  const compact = async (fields = {}) => {
+    const { properties: _, id, timeMillis, ...last } = await read(await latest());
+    const next = { ...last, commitUser: 'other', commitKind: 'COMPACT', ...fields, id: id + 1, timeMillis: timeMillis + 1 };
+    await store.write(`${FOLDER}/snapshot-${id + 1}`, Buffer.from(formatSnapshot(next)));
+    await store.write(`${FOLDER}/LATEST`, Buffer.from(String(id + 1)));
+  };
   return {
     lake,
     name: 'db.t',
-    /** It publishes the last snapshot again under the next id, with no properties. */
-    async compact() {
-      const id = await latest();
-      const text = Buffer.from(await store.read(`${FOLDER}/snapshot-${id}`)).toString();
-      const { properties: _, timeMillis, ...snapshot } = JSON.parse(text);
-      const next = { ...snapshot, id: id + 1, timeMillis: timeMillis + 1, commitIdentifier: 1, commitUser: 'other' };
-      await store.write(`${FOLDER}/snapshot-${id + 1}`, Buffer.from(JSON.stringify(next)));
-      await store.write(`${FOLDER}/LATEST`, Buffer.from(String(id + 1)));
-    },
+    compact,
     expire: async () => latest().then((id) => keep((each) => each === id, 'EARLIEST', id)),
     rollBackTo: (id) => keep((each) => each <= id, 'LATEST', id),
+    /** Java's other rollback commits an earlier snapshot again, and deletes none. */
+    restore: async (id) => compact({ watermark: undefined, ...(await read(id)), commitKind: 'OVERWRITE' }),
+    watermark: async () => (await read(await latest())).watermark,
   };
+}
+
+async function iceberg(options = {}) {
+  const table = await icebergTable('id INT, v STRING', options);
+  const { store } = table.lake;
+  return {
+    ...table,
+    async deleteOldMetadata() {
+      const log = (await table.metadata())['metadata-log'];
+      await store.delete(log.map((entry) => storeLocation(entry['metadata-file'])));
+    },
+    /** It also takes the expired parent's id out of the snapshot that remains. */
+    async expireAsPyiceberg() {
+      await table.expire();
+      const { metadata, metadataLocation } = await table.load();
+      const snapshots = metadata.snapshots.map(({ 'parent-snapshot-id': _, ...snapshot }) => snapshot);
+      await store.write(metadataLocation, encodeMetadata({ ...metadata, snapshots }).bytes);
+    },
+  };
+}
+
+async function withFirstChanges(table) {
+  const { lake, name } = table;
+  const apply = (...changes) => {
+    const rows = changes.map(([id, v, seq]) => ({ id, v, seq }));
+    return lake.run({ op: 'apply', target: name, on: 'id', source: { rows }, changes: CHANGES });
+  };
+  const { snapshot: first } = await apply([1, 'a', 10], [2, null, 10]);
+  return {
+    table,
+    apply,
+    first,
+    admin: (op, options) => lake.run({ op, table: name, ...options }),
+    rows: () => lake.rows(name),
+    write: (mode, ...rows) => lake.run({ op: 'write', target: name, mode, source: { rows } }),
+  };
+}
+
+/** Only `apply` is refused, no file of the index goes, and an overwrite is the way out. */
+async function expectRefusal({ table, apply, admin, rows, write }) {
+  const refusal = { kind: 'invalid', message: expect.stringMatching(/rolled back.*overwrite/) };
+  const indexFiles = async () => (await table.lake.store.list('/')).filter(({ location }) => /-changes/.test(location));
+  const before = await indexFiles();
+  await expect(apply([1, 'b', 20])).rejects.toMatchObject(refusal);
+  await write('append', { id: 9, v: 'z' });
+  await admin('expire', { keep: 1, olderThan: '0s' });
+  expect((await admin('describe', {})).description.changes).toBeUndefined();
+  expect(await indexFiles()).toEqual(before);
+  await expect(apply([1, 'b', 20])).rejects.toMatchObject(refusal);
+  await write('overwrite', { id: 1, v: 'a' });
+  await apply([1, 'b', 20]);
+  expect(await rows()).toEqual([[1, 'b']]);
 }
 
 const ENGINES = {
   Paimon: paimon,
-  Iceberg: () => icebergTable('id INT, v STRING'),
-  'Iceberg 1': () => icebergTable('id INT, v STRING', { version: 1 }),
+  "Paimon with a stream's watermark": async () => {
+    const table = await paimon();
+    await table.lake.run({ op: 'write', target: table.name, source: { rows: [{ id: 1, v: 'old' }] } });
+    await table.compact({ watermark: STREAM_TIME });
+    return table;
+  },
+  Iceberg: iceberg,
+  'Iceberg 1': () => iceberg({ version: 1 }),
 };
 
 describe.each(Object.keys(ENGINES))('the change index of a table of %s', (kind) => {
-  async function setUp() {
-    const table = await ENGINES[kind]();
-    const { lake, name } = table;
-    const apply = (...changes) => {
-      const rows = changes.map(([id, v, seq]) => ({ id, v, seq }));
-      return lake.run({ op: 'apply', target: name, on: 'id', source: { rows }, changes: CHANGES });
-    };
-    const { snapshot: first } = await apply([1, 'a', 10], [2, null, 10]);
-    return {
-      table,
-      apply,
-      first,
-      admin: (op, options) => lake.run({ op, table: name, ...options }),
-      rows: () => lake.rows(name),
-    };
-  }
+  const setUp = async () => withFirstChanges(await ENGINES[kind]());
 
   test("outlasts another engine's compactions and expiry, and then ours", async () => {
     const { table, apply, admin, rows } = await setUp();
@@ -93,5 +143,102 @@ describe.each(Object.keys(ENGINES))('the change index of a table of %s', (kind) 
     await table.expire();
     await apply([1, 'b', 20], [2, 'late', 5]);
     expect(await rows()).toEqual([[1, 'b']]);
+  });
+
+  test.each([1, 2, 3])('follows a rollback whose snapshot has expired under %i compactions', async (count) => {
+    const { table, apply, first, rows } = await setUp();
+    await apply([1, 'b', 20], [3, 'c', 20]);
+    await table.rollBackTo(first);
+    for (let i = 0; i < count; i++) await table.compact();
+    await table.expire();
+    expect(await apply([1, 'b', 20], [3, 'c', 20], [2, 'late', 5])).toMatchObject({ stale: 1 });
+    expect(await rows()).toEqual([
+      [1, 'b'],
+      [3, 'c'],
+    ]);
+  });
+
+  test('follows such a rollback through our own writes and expiry', async () => {
+    const { table, apply, admin, first, write } = await setUp();
+    await apply([1, 'b', 20]);
+    await table.rollBackTo(first);
+    await table.compact();
+    await table.compact();
+    await admin('expire', { keep: 1, olderThan: '0s' });
+    await write('append', { id: 9, v: 'z' });
+    await admin('expire', { keep: 1, olderThan: '0s' });
+    expect(await apply([1, 'b', 20], [2, 'late', 5])).toMatchObject({ updated: 1, stale: 1 });
+  });
+});
+
+describe('the change index of a Paimon table', () => {
+  test('follows a rollback that is a commit of its own', async () => {
+    const { table, apply, first } = await withFirstChanges(await paimon());
+    await apply([1, 'b', 20]);
+    await table.restore(first);
+    await table.compact();
+    expect(await apply([1, 'b', 20], [2, 'late', 5])).toMatchObject({ updated: 1, stale: 1 });
+  });
+
+  test('is not taken for rows that were restored from before the first changes', async () => {
+    const table = await paimon();
+    await table.lake.run({ op: 'write', target: table.name, source: { rows: [{ id: 1, v: 'old' }] } });
+    const given = await withFirstChanges(table);
+    await table.restore(1);
+    await expectRefusal(given);
+  });
+
+  test.each([undefined, STREAM_TIME])('needs its snapshot once a writer has set the watermark %s', async (watermark) => {
+    const given = await withFirstChanges(await paimon());
+    await given.table.compact({ watermark });
+    expect(await given.apply([2, 'late', 5])).toMatchObject({ stale: 1, snapshot: null });
+    await given.table.expire();
+    await expectRefusal(given);
+  });
+
+  test("adds a millisecond to a stream's watermark, and gives none to a table that takes its tags from it", async () => {
+    const { table } = await withFirstChanges(await ENGINES["Paimon with a stream's watermark"]());
+    expect(await table.watermark()).toBe(STREAM_TIME + 1);
+    const tagged = await withFirstChanges(await paimon({ 'tag.automatic-creation': 'watermark' }));
+    expect(await tagged.table.watermark()).toBeUndefined();
+  });
+});
+
+describe('the change index of an Iceberg table', () => {
+  test("outlasts pyiceberg's expiry", async () => {
+    const { table, apply } = await withFirstChanges(await iceberg());
+    await table.compact();
+    await table.expireAsPyiceberg();
+    expect(await apply([2, 'late', 5])).toMatchObject({ stale: 1 });
+  });
+
+  test('is found by the files that remain, where the old metadata is gone too', async () => {
+    const { table, apply } = await withFirstChanges(await iceberg());
+    await table.commit({ added: [], operation: 'replace' });
+    await table.commit({ added: [], operation: 'replace' });
+    await table.expire();
+    await table.deleteOldMetadata();
+    expect(await apply([2, 'late', 5])).toMatchObject({ stale: 1 });
+  });
+
+  test('is not guessed where nothing shows whether the table was rolled back', async () => {
+    const given = await withFirstChanges(await iceberg());
+    const { table, apply, first } = given;
+    await apply([1, 'b', 20]);
+    await table.rollBackTo(first);
+    await table.compact();
+    await table.compact();
+    await table.expire();
+    await table.deleteOldMetadata();
+    await expectRefusal(given);
+  });
+
+  test("lies outside the table's folder, in which other engines remove orphans", async () => {
+    const { table, apply } = await withFirstChanges(await iceberg());
+    const { store } = table.lake;
+    const named = new Set((await filesOf(table)).map(storeLocation));
+    const listed = (await store.list(storeLocation((await table.metadata()).location))).map(({ location }) => location);
+    await store.delete(listed.filter((location) => !named.has(location) && !location.includes('/metadata/')));
+    expect(await apply([2, 'late', 5])).toMatchObject({ stale: 1 });
   });
 });

@@ -19,7 +19,7 @@ import {
   type TableMetadata,
 } from '../spec/metadata.ts';
 import { addSchema, changeFrom, moveMain, type TableUpdate } from '../spec/updates.ts';
-import { linkNewSnapshot } from './change-index.ts';
+import { keptIndexSummary, linkNewSnapshot } from './change-index.ts';
 import { TableReceipts } from './receipts.ts';
 import { type ContentChange, SnapshotWriter } from './snapshot-writer.ts';
 
@@ -161,9 +161,10 @@ class Committer<Conflict> {
     if (newSchema) updates.push(...addSchema(head, newSchema));
     const address = key && !isFollowUp ? { table: incarnationOf(head), token: key.token } : undefined;
     try {
-      const snapshot = change && (await writer.write(change));
+      const kept = change && (await keptIndexSummary(context.store, name, head));
+      const snapshot = change && (await writer.write({ ...change, summary: { ...kept, ...change.summary } }));
       if (snapshot) updates.push({ action: 'add-snapshot', snapshot }, moveMain(head, id));
-      if (snapshot) updates.push(...linkNewSnapshot(head, snapshot));
+      if (snapshot) updates.push(...(await linkNewSnapshot(context.store, name, head, snapshot)));
       if (exists && updates.length === 0) return await this.#recordNoChange(result, receipts, address);
       if (key && receipts) updates.push(...(await receipts.updatesFor(key, result)));
       await environment.beginCommit?.(address);

@@ -13,7 +13,7 @@ import { readableColumns } from '../source.ts';
 import { type ContentEntry, FileContent } from '../spec/manifest.ts';
 import { ManifestContent } from '../spec/manifest-list.ts';
 import type { FileChanges, FileEdit } from '../write/edit.ts';
-import { changeIndexFinder, indexSummary } from './change-index.ts';
+import { hasHadChangeIndex, indexSummary } from './change-index.ts';
 import type { SnapshotProposal } from './commit.ts';
 import { inPartitionsOf } from './overwrite.ts';
 import type { ContentChange } from './snapshot-writer.ts';
@@ -42,7 +42,7 @@ export async function propose(
   const after = kept === null ? null : kept + counts.inserted;
   const deleted = lost ?? 0;
   // An overwrite leaves none of the rows that an index knows.
-  const dropsIndex = replaces === 'all' && changeIndexFinder(parent.metadata)(parent.snapshot) !== null;
+  const dropsIndex = replaces === 'all' && hasHadChangeIndex(parent.metadata);
   const movesIndex = dropsIndex || changeIndex?.after !== changeIndex?.before;
   const summary = {
     'lakemerge.operation': run.job.spec.op,

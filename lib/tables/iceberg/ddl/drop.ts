@@ -32,7 +32,7 @@ export function dropIcebergTable(
     if (!table || (first && first.result !== incarnation)) return outcomeOf({ replayed, upkeep: [upkeepOf(name)] });
     refuseView(table);
     const files = purge ? await ownFiles(store, table) : new Map<string, number>();
-    const indexFiles = purge ? await listIndexFiles(run, table.metadata) : [];
+    const indexFiles = purge ? await listIndexFiles(run, name, table.metadata) : [];
     const { purged = false } = isRun ? await catalog.drop(table, purge ?? false) : {};
     const left = [...(purged ? [] : files.keys()), ...indexFiles.map(({ location }) => location)];
     if (isRun && left.length > 0) await deleteFiles(run, table, left);

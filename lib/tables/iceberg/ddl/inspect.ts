@@ -10,7 +10,7 @@ import { type Outcome, outcomeOf } from '../../../table/result.ts';
 import type { Catalog, LoadedTable } from '../catalog/catalog.ts';
 import { loadTable, openCatalog, surroundingsOf } from '../catalog/index.ts';
 import { refuseView } from '../catalog/views.ts';
-import { changeIndexFinder } from '../commit/change-index.ts';
+import { changeIndexOf } from '../commit/change-index.ts';
 import { identifierColumns } from '../find-target.ts';
 import { CONCURRENT_MANIFESTS, readLiveEntries, readManifestList } from '../read/manifests.ts';
 import { countLiveRows, ROW_COUNT } from '../read/row-count.ts';
@@ -106,7 +106,7 @@ export function describeIcebergTable(run: JobRun, spec: SpecOf<'describe'>): Pro
       sortedRuns: null,
       unwritable: whyReadOnly(table),
       iceberg: { metadata: table.metadataLocation, snapshot: head, lag: 0, current: true, glue: null },
-      changes: await appliedChangesOf(store, changeIndexFinder(metadata)(snapshot)),
+      changes: await appliedChangesOf(store, await changeIndexOf(store, table.name, metadata, snapshot)),
     };
     return outcomeOf({ description });
   });

@@ -2,7 +2,6 @@ import { invalid, notFound } from '../../../core/errors.ts';
 import type { JobRun } from '../../../job/run.ts';
 import type { SpecOf } from '../../../spec/spec.ts';
 import { type Outcome, outcomeOf } from '../../../table/result.ts';
-import { linkRollback } from '../commit/change-index.ts';
 import { countLiveRows } from '../read/row-count.ts';
 import { chooseVersion } from '../read/time-travel.ts';
 import { currentSnapshot } from '../spec/metadata.ts';
@@ -24,6 +23,6 @@ export function rollBackIcebergTable(run: JobRun, spec: SpecOf<'rollback'>): Pro
     );
     const id = snapshot['snapshot-id'];
     const result = outcomeOf({ snapshot: run.job.mode === 'run' ? id : null, targetCountBefore, targetCountAfter });
-    return { updates: [moveMain(metadata, id), ...linkRollback(metadata, snapshot)], result };
+    return { updates: [moveMain(metadata, id)], result };
   });
 }

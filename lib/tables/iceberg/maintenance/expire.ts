@@ -7,11 +7,10 @@ import { unneededIndexFiles } from '../../../table/change-index.ts';
 import { upkeepOf } from '../../../table/report.ts';
 import { type Outcome, outcomeOf } from '../../../table/result.ts';
 import { loadTable, missingTable } from '../catalog/index.ts';
-import { changeIndexFinder, listIndexFiles } from '../commit/change-index.ts';
+import { changeIndexesOf, changeIndexOf, listIndexFiles } from '../commit/change-index.ts';
 import { changeMetadata, type MetadataChange } from '../ddl/change-metadata.ts';
 import { incarnationOf } from '../source.ts';
 import type { SnapshotId, TableMetadata } from '../spec/metadata.ts';
-import { currentSnapshot } from '../spec/metadata.ts';
 import type { TableUpdate } from '../spec/updates.ts';
 import { chooseRetained } from './retention.ts';
 import { forbidsDeleting, isInTableBucket, ReachableFiles } from './table-files.ts';
@@ -110,11 +109,11 @@ class Expiry {
   async #deleteFiles(before: TableMetadata): Promise<void> {
     const { context, warnings } = this.#run;
     try {
-      const listed = await listIndexFiles(this.#run, before);
+      const listed = await listIndexFiles(this.#run, this.#name, before);
       if (listed.length === 0 && isInTableBucket(before)) return;
       const metadata = await this.#load();
       this.#checkAllowed(metadata);
-      const kept = [currentSnapshot(metadata), ...metadata.snapshots].map(changeIndexFinder(metadata));
+      const kept = [await changeIndexOf(context.store, this.#name, metadata), ...(await changeIndexesOf(context.store, this.#name, metadata))];
       const unneeded = await unneededIndexFiles(context.store, listed, kept, context.clock.now() - ORPHAN_AGE);
       await context.store.delete(unneeded.map(({ location }) => location));
       if (isInTableBucket(metadata)) return;

@@ -3,7 +3,7 @@ import { sum } from '../../../core/collections.ts';
 import type { Change } from '../../../table/target.ts';
 import type { HashIndex } from '../buckets/hash-index.ts';
 import type { Catalog } from '../catalog.ts';
-import { changeIndexProperties } from '../metadata/change-index.ts';
+import { changeIndexProperties, raisedWatermark } from '../metadata/change-index.ts';
 import type { ManifestEntry } from '../metadata/manifest.ts';
 import { type Provenance, provenanceProperties } from '../metadata/provenance.ts';
 import { SNAPSHOT_VERSION, type Snapshot } from '../metadata/snapshot.ts';
@@ -77,6 +77,9 @@ export async function writeSnapshot(
   const uuid = clock.uuid();
   const deltaRecordCount = recordsIn(added) - recordsIn(removed);
   const overwrites = restores || removed.length + vectors.length > 0;
+  // Time travel searches by time, so a slow clock must not make it run backwards.
+  const timeMillis = Math.max(clock.now(), before?.timeMillis ?? 0);
+  const watermark = change.changeIndex === undefined ? before?.watermark : raisedWatermark(info.schema, before, timeMillis);
   return {
     version: SNAPSHOT_VERSION,
     uuid,
@@ -92,12 +95,11 @@ export async function writeSnapshot(
     commitUser: USER_PREFIX + uuid,
     commitIdentifier: BATCH_COMMIT_IDENTIFIER,
     commitKind: compacts ? 'COMPACT' : overwrites ? 'OVERWRITE' : 'APPEND',
-    // Time travel searches by time, so a slow clock must not make it run backwards.
-    timeMillis: Math.max(clock.now(), before?.timeMillis ?? 0),
+    timeMillis,
     totalRecordCount: (before?.totalRecordCount ?? recordsIn(await parent.liveFiles())) + deltaRecordCount,
     deltaRecordCount,
     changelogRecordCount: log && recordsIn(changelog),
-    watermark: before?.watermark ?? undefined,
+    watermark: watermark ?? undefined,
     statistics: before?.schemaId === info.schema.id ? (before.statistics ?? undefined) : undefined,
     nextRowId,
     properties: {

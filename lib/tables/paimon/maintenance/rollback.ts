@@ -1,6 +1,7 @@
 import { invalid, notFound } from '../../../core/errors.ts';
 import type { JobRun } from '../../../job/run.ts';
 import type { SpecOf } from '../../../spec/spec.ts';
+import { unknownIndex } from '../../../table/change-index.ts';
 import { idempotencyKeyOf } from '../../../table/idempotency.ts';
 import { type Outcome, outcomeOf } from '../../../table/result.ts';
 import { missingTag } from '../../../table/tags.ts';
@@ -48,6 +49,7 @@ export function rollback(run: JobRun, spec: SpecOf<'rollback'>): Promise<Outcome
         const [indexNow, indexThen] = await Promise.all(
           [parent, target].map(({ snapshot }) => changeIndexOf(catalog.store, info.location, snapshot)),
         );
+        if (indexThen === undefined && indexNow !== undefined) throw unknownIndex(`${info.name} before snapshot ${id}`);
         return {
           added: except(then, now),
           removed: except(now, then),

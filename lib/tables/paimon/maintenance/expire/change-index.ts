@@ -26,6 +26,7 @@ export async function findIndexGarbage(
     )),
     ...markers.filter(({ snapshot }) => snapshot >= first.id).map(indexOf),
   ];
-  const spent = markers.filter((marker) => !needed.includes(indexOf(marker))).map(({ file }) => file);
-  return [...spent, ...(await unneededIndexFiles(store, own, needed, orphanTime))];
+  // Without the markers, a snapshot whose index is not known would seem to have none.
+  const spent = needed.includes(undefined) ? [] : markers.filter((marker) => !needed.includes(indexOf(marker)));
+  return [...spent.map(({ file }) => file), ...(await unneededIndexFiles(store, own, needed, orphanTime))];
 }
