@@ -7,7 +7,7 @@ import { createDocument, readDocument, readTextIfExists } from '../../storage/do
 import { below, type Store } from '../../storage/store.ts';
 import { ownLocation } from '../../storage/warehouse.ts';
 import type { Warehouse } from '../../table/format.ts';
-import { CONCURRENT_FILES, type Delivery } from './delivery.ts';
+import { CONCURRENT_FILES, type Delivery, inUploadOrder } from './delivery.ts';
 import { tokenOf } from './landing.ts';
 import type { Round } from './round.ts';
 
@@ -119,8 +119,9 @@ export class Lane {
     return ticket && (await readDocument<StoredTicket>(this.#store, ticket.location, 1))?.route;
   }
 
+  /** The oldest go first, since a round may be planned before the last has its ticket. */
   async enqueue(route: string, deliveries: readonly Delivery[]): Promise<void> {
-    await mapConcurrently(deliveries, CONCURRENT_FILES, async (delivery) => {
+    await mapConcurrently(inUploadOrder(deliveries), CONCURRENT_FILES, async (delivery) => {
       const location = below(this.#waiting, `${uploadIdOf(delivery)}_${this.#clock.uuid()}.json`);
       const ticket: StoredTicket = { version: 1, route, delivery };
       await this.#store.write(location, Buffer.from(JSON.stringify(ticket)));

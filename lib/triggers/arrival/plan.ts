@@ -21,6 +21,8 @@ import { refused, spentTokens, triage, withFreshTokens } from './triage.ts';
 
 /** Looking through more objects than this would slow every round, so a folder that has more is left for an hour. */
 const MAX_LOOKED_THROUGH = 10_000;
+/** A ticket may show in a listing this long after the time that it bears. */
+const TICKET_WRITE_MILLIS = 60_000;
 /** Each entry of a round lists all that is left of it. */
 const MAX_FOLLOWERS = 5000;
 /** The files of a batch are copied within one call of a function. */
@@ -28,7 +30,8 @@ const MAX_BATCH_BYTES = 20 * GiB;
 
 /** Plans a round for the oldest tickets, or gives undefined where there are none. */
 export async function planRound(context: LaneContext, head: Entry | undefined): Promise<Step | undefined> {
-  const { lane } = context;
+  const { lane, warehouse } = context;
+  const plannedAt = warehouse.clock.now();
   let waiting = await lane.tickets();
   if (waiting.length === 0) return undefined;
   const { crowdedAt, uploads } = await lookAhead(context, head, oldestOf(waiting));
@@ -36,14 +39,21 @@ export async function planRound(context: LaneContext, head: Entry | undefined): 
 
   const tickets = oldestOf(waiting);
   const { destination, due, settled } = await triage(context, head, await lane.read(tickets));
-  const round = { tickets: tickets.map(({ location }) => location), batches: [], crowdedAt };
+  const { siftedAt } = head?.round ?? {};
+  const round = { tickets: tickets.map(({ location }) => location), batches: [], crowdedAt, siftedAt };
   if (!destination || due.length === 0) return { settled, round };
   const sorted = (deliveries: readonly Delivery[]): Delivery[] => inUploadOrder(withListedOrder(deliveries, uploads));
   if (destination.order === 'free' || destination.order === 'once') {
     return { settled, round: { ...round, batches: batchesOf(sorted(due), destination) } };
   }
 
-  const { listed, unplaced } = await lookBack(context, due, waiting);
+  const later = waiting.slice(tickets.length);
+  for (const repeat of await repeatsAmong(context, head, later)) settled.push(repeat);
+  const repeats = new Set(settled.filter(({ status }) => status === 'repeated').map((each) => uploadIdOf(each.delivery)));
+  for (const { upload, location } of later) if (repeats.has(upload)) round.tickets.push(location);
+  round.siftedAt = plannedAt;
+  const open = waiting.filter(({ upload }) => !repeats.has(upload));
+  const { listed, unplaced } = await lookBack(context, due, open);
   for (const delivery of unplaced) settled.push(refused(delivery, tooOld(delivery)));
   const placed = due.filter((delivery) => !unplaced.includes(delivery));
   if (placed.length === 0) return { settled, round };
@@ -99,6 +109,18 @@ function oldestOf(tickets: readonly Ticket[]): Ticket[] {
   return tickets.filter(({ modified }) => modified <= last.modified);
 }
 
+/**
+ * Those of a later round's tickets whose uploads the target has, as from an earlier release. They must follow this
+ * round's files, since their own round would only pass them by. This round settles them, so the next need read only new tickets.
+ */
+async function repeatsAmong(context: LaneContext, head: Entry | undefined, later: readonly Ticket[]): Promise<Settled[]> {
+  const from = (head?.round.siftedAt ?? -Infinity) - TICKET_WRITE_MILLIS;
+  const unread = later.filter(({ issuedAt }) => issuedAt >= from);
+  if (unread.length === 0) return [];
+  const { settled } = await triage(context, head, await context.lane.read(unread));
+  return settled.filter(({ status }) => status === 'repeated');
+}
+
 /** Where order matters, finds the uploads between the last round and these tickets, whose events may be yet to come. */
 async function lookAhead(
   context: LaneContext,
@@ -144,7 +166,7 @@ function withListedOrder(deliveries: readonly Delivery[], uploads: readonly Land
 }
 
 /**
- * The uploads that may have followed those which are older than the journal, and that have no ticket. Where the folder
+ * The uploads that may have followed those which are older than the journal, and that do not wait. Where the folder
  * is too large to list, such old ones are `unplaced`.
  */
 async function lookBack(

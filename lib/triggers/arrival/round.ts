@@ -21,6 +21,8 @@ export interface Round {
   hasApplied?: boolean;
   /** When the lane's folder was last found too large to look through for each round. */
   crowdedAt?: number;
+  /** When the tickets behind a round were last looked through for uploads that the target has already. */
+  siftedAt?: number;
 }
 
 export function isRetryable({ kind }: Pick<ErrorJson, 'kind'>): boolean {
@@ -58,7 +60,7 @@ export function afterFailure(round: Round, failure: ErrorJson, now: number): Ste
 }
 
 /** Leaves out the files that would only have followed one that was set aside. */
-function withBatches({ tickets, hasApplied, crowdedAt }: Round, batches: readonly Delivery[][]): Round {
+function withBatches({ tickets, hasApplied, crowdedAt, siftedAt }: Round, batches: readonly Delivery[][]): Round {
   let isNeeded = hasApplied;
   const needed = batches.map((batch) =>
     batch.filter(({ intent }) => {
@@ -66,5 +68,5 @@ function withBatches({ tickets, hasApplied, crowdedAt }: Round, batches: readonl
       return isNeeded;
     }),
   );
-  return { tickets, hasApplied, crowdedAt, batches: needed.filter((batch) => batch.length > 0) };
+  return { tickets, hasApplied, crowdedAt, siftedAt, batches: needed.filter((batch) => batch.length > 0) };
 }

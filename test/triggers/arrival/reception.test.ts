@@ -1,10 +1,13 @@
 /** The stack's function never waits for a job. Here a job runs only when a test says so, and the clock stands still. */
-import { expect, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { LakeError } from '../../../lib/core/errors.ts';
 import { HOUR } from '../../../lib/core/units.ts';
+import { Dispatcher } from '../../../lib/triggers/arrival/dispatcher.ts';
+import { MAX_BATCH_FILES } from '../../../lib/triggers/arrival/rule.ts';
 import { testInbox } from './support.ts';
 
 const MINUTE = 60_000;
+const ARRIVALS = 's3://lake/warehouse/_lakemerge/arrivals';
 const APPEND = { op: 'write', target: 'db.t' };
 const UPSERT = { op: 'merge', target: 'db.t', on: 'id', strategy: 'upsert' };
 const outage = new LakeError('unavailable', 'storage is down');
@@ -134,9 +137,59 @@ test('after an upgrade, the first tick applies the files whose events went with 
   await t.receive([await t.put('applied.csv', row(1, 1), encodeURI, 2 * MINUTE)]);
   await t.put('queued.csv', row(2, 2));
   // Release 0.2.0 left only the tokens.
-  await t.lake.store.deleteFolder('s3://lake/warehouse/_lakemerge/arrivals');
+  await t.lake.store.deleteFolder(ARRIVALS);
   await t.tick(5 * MINUTE, { deployedAt: t.pass(MINUTE) });
   expect(await t.rows()).toEqual(['1,1', '2,2']);
+});
+
+describe.each([
+  ['a whole round of upserts', MAX_BATCH_FILES - 1, { job: UPSERT }],
+  ['an upsert with a marker', 1, { job: UPSERT, marker: '_SUCCESS' }],
+])('%s that release 0.2.0 missed', (_, missed, settings) => {
+  async function afterUpgrade() {
+    const t = await given(settings);
+    const load = async (n) => {
+      const notice = await t.put(`${1000 - n}/a.csv`, row(1, n));
+      return settings.marker ? t.put(`${1000 - n}/_SUCCESS`, '') : notice;
+    };
+    await t.receive([await load(0)]);
+    for (let n = 1; n <= missed; n++) await load(n);
+    const last = await load(999);
+    // The release applied only what had an event, and left only the tokens.
+    await t.lake.store.deleteFolder(ARRIVALS);
+    await new Dispatcher(t.dispatcher.rule, { ...t.services, deployedAt: t.pass(MINUTE) }).receive([last]);
+    await t.lake.store.deleteFolder(ARRIVALS);
+    return t;
+  }
+
+  test('leaves the last upload in force after the first sweep', async () => {
+    const t = await afterUpgrade();
+    await t.tick(5 * MINUTE, { deployedAt: t.pass(MINUTE) });
+    expect([await t.rows(), t.errors]).toEqual([['1,999'], []]);
+  });
+
+  test('does so after a catch-up that could not ask the target at first', async () => {
+    const t = await afterUpgrade();
+    const dispatcher = new Dispatcher(t.dispatcher.rule, { ...t.services, deployedAt: t.pass(MINUTE) });
+    vi.spyOn(dispatcher.setAside, 'lookUp').mockRejectedValueOnce(outage);
+    await dispatcher.catchUp();
+    expect(await t.rows()).toEqual(['1,999']);
+  });
+});
+
+test('a sweep that is cut short has given tickets to the oldest uploads, whatever their names', async () => {
+  const t = await given({ job: { ...UPSERT, strategy: 'insert' }, crowded: true });
+  for (let n = 0; n < 40; n++) await t.put(`${99 - n}.csv`, row(1, n));
+  const list = t.landing.list;
+  t.landing.list = async (...bounds) => (await list(...bounds))?.toReversed();
+  const write = t.lake.store.write.bind(t.lake.store);
+  let left = 20;
+  vi.spyOn(t.lake.store, 'write').mockImplementation((location, ...rest) =>
+    location.includes('/waiting/') && left-- === 0 ? Promise.reject(outage) : write(location, ...rest),
+  );
+  await t.tick();
+  await t.tick();
+  expect([await t.rows(), t.errors]).toEqual([['1,0'], [outage]]);
 });
 
 test('an upload that a newly versioned bucket denies having is waited for', async () => {
