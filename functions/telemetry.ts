@@ -19,6 +19,7 @@ export function reportEnd({ record, ending }: Ended): void {
   const { id: job, op, target, state, error, submittedAt, endedAt = submittedAt } = record;
   const millis = endedAt - submittedAt;
   logger[error ? 'error' : 'info']('job ended', { job, op, target, state, millis, error, stats: ending?.stats });
+  if (ending?.value?.skipped) logger.warn('tables skipped', { job, op, warnings: ending.warnings });
   const add = (name: MetricName, unit: Unit, value: number): void => void metrics.addMetric(name, unit, value);
   add('JobsSucceeded', MetricUnit.Count, Number(state === 'succeeded'));
   add('JobsFailed', MetricUnit.Count, Number(state === 'failed'));
@@ -27,8 +28,9 @@ export function reportEnd({ record, ending }: Ended): void {
   add('UnknownOutcomes', MetricUnit.Count, Number(error?.kind === 'unknown-outcome' && !laneOfJob(job)));
   add('JobDuration', MetricUnit.Milliseconds, millis);
   if (ending?.value && record.mode === 'run') {
-    const { inserted, updated, deleted, replayed } = ending.value;
+    const { inserted, updated, deleted, replayed, skipped } = ending.value;
     add('RowsChanged', MetricUnit.Count, replayed ? 0 : inserted + updated + deleted);
+    if (skipped) add('RunsSkipped', MetricUnit.Count, skipped.length);
     add('BytesRead', MetricUnit.Bytes, ending.stats.bytesRead);
     add('BytesWritten', MetricUnit.Bytes, ending.stats.bytesWritten);
   }

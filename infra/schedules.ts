@@ -36,7 +36,8 @@ export class Schedules extends Construct {
     const principal = new ServicePrincipal('events.amazonaws.com');
     this.#handler.addPermission('Rules', { principal, sourceArn: rulesOfStack(this) });
     const { monitoring } = host;
-    const skipped = 'A scheduled run was skipped, since the one before it was still going. The log names it.';
+    const skipped =
+      'A run was skipped since the one before was still going, or upkeep skipped a table. The log names it.';
     monitoring.addAlarm('RunSkipped', monitoring.metric('RunsSkipped'), skipped);
     monitoring.addAlarm('RunNotStarted', this.#handler.metricErrors(), 'A scheduled run could not be started.');
 

@@ -607,6 +607,8 @@ export interface JobResult {
   warnings: string[];
   /** `compact`, `expire` and `drop` give an entry for each table. */
   upkeep?: Upkeep[];
+  /** Where `compact` or `expire` went through every table, those that it failed on. The warnings say why. */
+  skipped?: string[];
   /** `settle` gives the tables whose last commit it finished. */
   settled?: string[];
   /** `repair` gives the snapshots that it wrote again. */

@@ -31,6 +31,7 @@ async function lookUp(warehouse: Warehouse, name: string): Promise<TableFacts | 
   return {
     replacesByKey: async () => identifierColumns(table.metadata).length > 0,
     spentTokens: async (tokens) => new TableReceipts(await warehouse.ledger(), name, table.metadata).all.spent(tokens),
-    appliedChanges: async () => appliedChangesOf(warehouse.store, await changeIndexOf(warehouse.store, name, table.metadata)),
+    appliedChanges: async () =>
+      appliedChangesOf(warehouse.store, await changeIndexOf(warehouse.store, name, table.metadata)),
   };
 }

@@ -137,7 +137,8 @@ export class IcebergTarget implements Target {
       const planned = change.isFollowUp ? { ...this.#planned, idempotencyKey: undefined } : this.#planned;
       const ended = await commitSnapshot<Conflict>(run, planned, async (head) => {
         const { changeIndex } = change;
-        if (changeIndex && changeIndex.before !== (await changeIndexOf(run.context.store, this.label, head))) return TABLE_CHANGED;
+        if (changeIndex && changeIndex.before !== (await changeIndexOf(run.context.store, this.label, head)))
+          return TABLE_CHANGED;
         compacts = files.added.length > 0 && isCompactionDue(head);
         const parent = versionAt(this.label, withSchema(head, this.#planned.newSchema), currentSnapshot(head));
         const compactions = readSet ? await validate(run.context.store, readSet, head) : [];

@@ -49,7 +49,9 @@ export async function planRound(context: LaneContext, head: Entry | undefined): 
 
   const later = waiting.slice(tickets.length);
   for (const repeat of await repeatsAmong(context, head, later)) settled.push(repeat);
-  const repeats = new Set(settled.filter(({ status }) => status === 'repeated').map((each) => uploadIdOf(each.delivery)));
+  const repeats = new Set(
+    settled.filter(({ status }) => status === 'repeated').map((each) => uploadIdOf(each.delivery)),
+  );
   for (const { upload, location } of later) if (repeats.has(upload)) round.tickets.push(location);
   round.siftedAt = plannedAt;
   const open = waiting.filter(({ upload }) => !repeats.has(upload));
@@ -113,7 +115,11 @@ function oldestOf(tickets: readonly Ticket[]): Ticket[] {
  * Those of a later round's tickets whose uploads the target has, as from an earlier release. They must follow this
  * round's files, since their own round would only pass them by. This round settles them, so the next need read only new tickets.
  */
-async function repeatsAmong(context: LaneContext, head: Entry | undefined, later: readonly Ticket[]): Promise<Settled[]> {
+async function repeatsAmong(
+  context: LaneContext,
+  head: Entry | undefined,
+  later: readonly Ticket[],
+): Promise<Settled[]> {
   const from = (head?.round.siftedAt ?? -Infinity) - TICKET_WRITE_MILLIS;
   const unread = later.filter(({ issuedAt }) => issuedAt >= from);
   if (unread.length === 0) return [];

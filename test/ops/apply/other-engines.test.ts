@@ -24,7 +24,14 @@ async function paimon(options = {}) {
   /** It publishes the last snapshot again under the next id, with no properties. */
   const compact = async (fields = {}) => {
     const { properties: _, id, timeMillis, ...last } = await read(await latest());
-    const next = { ...last, commitUser: 'other', commitKind: 'COMPACT', ...fields, id: id + 1, timeMillis: timeMillis + 1 };
+    const next = {
+      ...last,
+      commitUser: 'other',
+      commitKind: 'COMPACT',
+      ...fields,
+      id: id + 1,
+      timeMillis: timeMillis + 1,
+    };
     await store.write(`${FOLDER}/snapshot-${id + 1}`, Buffer.from(formatSnapshot(next)));
     await store.write(`${FOLDER}/LATEST`, Buffer.from(String(id + 1)));
   };
@@ -188,13 +195,16 @@ describe('the change index of a Paimon table', () => {
     await expectRefusal(given);
   });
 
-  test.each([undefined, STREAM_TIME])('needs its snapshot once a writer has set the watermark %s', async (watermark) => {
-    const given = await withFirstChanges(await paimon());
-    await given.table.compact({ watermark });
-    expect(await given.apply([2, 'late', 5])).toMatchObject({ stale: 1, snapshot: null });
-    await given.table.expire();
-    await expectRefusal(given);
-  });
+  test.each([undefined, STREAM_TIME])(
+    'needs its snapshot once a writer has set the watermark %s',
+    async (watermark) => {
+      const given = await withFirstChanges(await paimon());
+      await given.table.compact({ watermark });
+      expect(await given.apply([2, 'late', 5])).toMatchObject({ stale: 1, snapshot: null });
+      await given.table.expire();
+      await expectRefusal(given);
+    },
+  );
 
   test("adds a millisecond to a stream's watermark, and gives none to a table that takes its tags from it", async () => {
     const { table } = await withFirstChanges(await ENGINES["Paimon with a stream's watermark"]());

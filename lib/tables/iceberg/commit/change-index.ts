@@ -167,7 +167,8 @@ async function hasFilesOf(
   const manifests = await readManifestList(store, { name, metadata, snapshot });
   const found = await mapConcurrently(manifests, CONCURRENT_MANIFESTS, async (manifest) =>
     (await readLiveEntries(store, metadata, manifest)).some(
-      ({ snapshotId, sequence }) => snapshotId === ancestor.snapshot || (sequence > 0 && sequence === ancestor.sequence),
+      ({ snapshotId, sequence }) =>
+        snapshotId === ancestor.snapshot || (sequence > 0 && sequence === ancestor.sequence),
     ),
   );
   return found.includes(true);

@@ -113,7 +113,10 @@ class Expiry {
       if (listed.length === 0 && isInTableBucket(before)) return;
       const metadata = await this.#load();
       this.#checkAllowed(metadata);
-      const kept = [await changeIndexOf(context.store, this.#name, metadata), ...(await changeIndexesOf(context.store, this.#name, metadata))];
+      const kept = [
+        await changeIndexOf(context.store, this.#name, metadata),
+        ...(await changeIndexesOf(context.store, this.#name, metadata)),
+      ];
       const unneeded = await unneededIndexFiles(context.store, listed, kept, context.clock.now() - ORPHAN_AGE);
       await context.store.delete(unneeded.map(({ location }) => location));
       if (isInTableBucket(metadata)) return;

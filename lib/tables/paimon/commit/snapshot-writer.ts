@@ -79,7 +79,8 @@ export async function writeSnapshot(
   const overwrites = restores || removed.length + vectors.length > 0;
   // Time travel searches by time, so a slow clock must not make it run backwards.
   const timeMillis = Math.max(clock.now(), before?.timeMillis ?? 0);
-  const watermark = change.changeIndex === undefined ? before?.watermark : raisedWatermark(info.schema, before, timeMillis);
+  const watermark =
+    change.changeIndex === undefined ? before?.watermark : raisedWatermark(info.schema, before, timeMillis);
   return {
     version: SNAPSHOT_VERSION,
     uuid,

@@ -25,12 +25,16 @@ export async function changeTables(
 ): Promise<Outcome> {
   if (name !== undefined) return changeTable(run, name, attempt);
   const outcomes: Outcome[] = [];
-  for (const each of await run.remember('list the tables', () => catalogOf(run).names())) {
+  const names = await run.remember('list the tables', () => catalogOf(run).names());
+  const skipped = new Set(names);
+  for (const each of names) {
     await run.isolate(`${run.job.spec.op} of ${each}`, async () => {
       outcomes.push(await changeTable(run, each, attempt));
+      skipped.delete(each);
     });
   }
 
   const replayed = outcomes.length > 0 && outcomes.every((outcome) => outcome.replayed);
-  return outcomeOf({ replayed, upkeep: outcomes.flatMap(({ upkeep = [] }) => upkeep) });
+  const upkeep = outcomes.flatMap((outcome) => outcome.upkeep ?? []);
+  return outcomeOf({ replayed, upkeep, ...(skipped.size > 0 && { skipped: [...skipped] }) });
 }

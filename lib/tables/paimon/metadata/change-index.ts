@@ -44,7 +44,11 @@ export function changeIndexProperties(parent: Snapshot | undefined, index?: stri
  * The watermark of a snapshot that moves to another index. A stream's gains a millisecond. Any other table gets one far
  * before every real time, unless Java would name a tag after it.
  */
-export function raisedWatermark({ options }: TableSchema, parent: Snapshot | undefined, time: number): Snapshot['watermark'] {
+export function raisedWatermark(
+  { options }: TableSchema,
+  parent: Snapshot | undefined,
+  time: number,
+): Snapshot['watermark'] {
   const [last, floor] = [watermarkOf(parent), LEAST + BigInt(time)];
   if (last !== undefined) return last < floor ? floor : last + 1n;
   const namesTags = options['tag.automatic-creation']?.toLowerCase() === 'watermark';
