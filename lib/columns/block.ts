@@ -1,4 +1,5 @@
 import { sum } from '../core/collections.ts';
+import { collectYoungArrays } from '../core/garbage.ts';
 import { type DataType, itemType } from '../core/types.ts';
 import { type Batch, bytesColumn, bytesOf, type Column, fixedColumn, listColumn, structColumn } from './column.ts';
 import { usedBytes, usedItems, zeroBasedOffsets } from './slice.ts';
@@ -14,6 +15,7 @@ const padded = (size: number): number => Math.ceil(size / ALIGNMENT) * ALIGNMENT
  * A block is a row count, a buffer count, each buffer's size, and then the buffers, depth first.
  */
 export function encodeBlock({ length, columns }: Batch): Uint8Array {
+  collectYoungArrays();
   const buffers = columns.flatMap(buffersOf);
   const parts = [bytesOf(Int32Array.from([length, buffers.length, ...buffers.map((b) => b.length)])), ...buffers];
   const block = new Uint8Array(sum(parts, (part) => padded(part.length)));
@@ -27,6 +29,7 @@ export function encodeBlock({ length, columns }: Batch): Uint8Array {
 
 /** The columns share the block's memory. */
 export function decodeBlock(bytes: Uint8Array, types: readonly DataType[]): Batch {
+  collectYoungArrays();
   const block = bytes.byteOffset % ALIGNMENT === 0 ? bytes : new Uint8Array(bytes);
   const [length, count] = new Int32Array(block.buffer, block.byteOffset, 2);
   const sizes = new Int32Array(block.buffer, block.byteOffset + 8, count);

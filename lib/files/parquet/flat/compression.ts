@@ -2,6 +2,7 @@ import zlib from 'node:zlib';
 import { snappyUncompress } from 'hyparquet/src/snappy.js';
 import { snappyCompress } from 'hyparquet-writer/src/snappy.js';
 import { bytesOf } from '../../../columns/column.ts';
+import { collectYoungArrays } from '../../../core/garbage.ts';
 import { Codec } from '../metadata.ts';
 
 /** This level is Paimon's default. */
@@ -52,6 +53,7 @@ export function canDecompress(codec: number): boolean {
 }
 
 export function decompress(codec: number, bytes: Uint8Array, size: number): Uint8Array {
+  collectYoungArrays();
   const result = size === 0 ? new Uint8Array(0) : DECOMPRESSORS.get(codec)?.(bytes, size);
   if (result?.length !== size) throw new Error(`a page of ${size} bytes unpacks to ${result?.length}`);
   return bytesOf(result);
@@ -62,6 +64,7 @@ export function canCompress(codec: number): boolean {
 }
 
 export function compress(bytes: Uint8Array, codec: number = Codec.zstd): Uint8Array {
+  collectYoungArrays();
   return COMPRESSORS.get(codec)?.(bytes) as Uint8Array;
 }
 
