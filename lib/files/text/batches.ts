@@ -1,8 +1,9 @@
 import { BATCH_ROWS } from '../../columns/column.ts';
 import { hasKind } from '../../core/errors.ts';
-import type { Field } from '../../core/types.ts';
+import { type Field, isNested } from '../../core/types.ts';
 import { followBytesOption } from './binary.ts';
-import { type AnyBuilder, type BatchSize, builderOf, withRoom } from './builders.ts';
+import { type AnyBuilder, type BatchSize, builderOf, type ScalarBuilder, withRoom } from './builders.ts';
+import type { Grid } from './grid.ts';
 import { BATCH_BYTES } from './limits.ts';
 import type { Scanner } from './scanner.ts';
 import type { CsvOptions, RowFault, TextBatch } from './survey.ts';
@@ -10,12 +11,29 @@ import type { CsvOptions, RowFault, TextBatch } from './survey.ts';
 /** Takes the error of one column of the current row, or with no column that of the whole row. It may throw it. */
 export type OnFault = (error: unknown, column?: number) => void;
 
-/** Streams a scanner's rows. `connect` makes the function that adds the current row to the fields' builders. */
+/** Adds what a scanner has found to the builders of some fields. */
+export interface RowSink {
+  pushRow(): void;
+  /** The builders are then all of scalars. Its errors need no place, as the rows are read again singly for those. */
+  pushGrid(grid: Grid): void;
+}
+
+/** Adds one column of a grid to a builder. `pushCell` adds a cell that is not plain. */
+export function pushColumn(builder: ScalarBuilder, grid: Grid, column: number, pushCell: (cell: number) => void): void {
+  const { rows, width } = grid;
+  builder.reserve(rows);
+  for (let row = 0; row < rows; row++) {
+    row += builder.pushPlainCells(grid, row * width + column, rows - row);
+    if (row < rows) pushCell(row * width + column);
+  }
+}
+
+/** Streams a scanner's rows. `connect` makes what adds them to the fields' builders. */
 export async function* readBatches(
   scanner: Scanner,
   fields: readonly Field[],
   { bytes, defersErrors }: Pick<CsvOptions, 'bytes'> & { defersErrors?: boolean },
-  connect: (builders: AnyBuilder[], onFault: OnFault) => () => void,
+  connect: (builders: AnyBuilder[], onFault: OnFault) => RowSink,
 ): AsyncGenerator<TextBatch> {
   const meter: BatchSize = { bytes: 0 };
   const builders = fields.map(({ type }) => builderOf(type, meter));
@@ -34,20 +52,40 @@ export async function* readBatches(
       builder.pad();
     }
   };
-  const pushRow = connect(builders, onFault);
-  const fill = (): boolean => {
-    while (scanner.next()) {
-      if (scanner.fault) onFault(scanner.fault);
-      else pushRow();
-      if (length === lines.length) lines = withRoom(lines, length + 1);
-      lines[length] = scanner.line;
-      if (toleratesBadRows) {
-        texts.push(scanner.rowText);
-        meter.bytes += scanner.rowText.length;
-      }
-      if (++length === BATCH_ROWS || meter.bytes >= BATCH_BYTES) return true;
+  const { pushRow, pushGrid } = connect(builders, onFault);
+  // A nested value may take far more memory than its text, and a doubt about bytes needs its line.
+  const takesGrids = fields.every(({ type }) => !isNested(type) && type.kind !== 'binary');
+  const addRow = (): void => {
+    if (scanner.fault) onFault(scanner.fault);
+    else pushRow();
+    if (length === lines.length) lines = withRoom(lines, length + 1);
+    lines[length++] = scanner.line;
+    if (toleratesBadRows) {
+      texts.push(scanner.rowText);
+      meter.bytes += scanner.rowText.length;
     }
-    return false;
+  };
+  const addGrid = (grid: Grid): void => {
+    try {
+      pushGrid(grid);
+    } catch (error) {
+      if (!hasKind(error, 'invalid')) throw error;
+      for (const builder of builders) builder.truncate(length);
+      scanner.undoGrid(grid);
+      return;
+    }
+    lines = withRoom(lines, length + grid.rows);
+    numberLines(lines, length, grid);
+    length += grid.rows;
+  };
+  const fill = (): boolean => {
+    while (length < BATCH_ROWS && meter.bytes < BATCH_BYTES) {
+      const grid = takesGrids ? scanner.nextGrid(BATCH_ROWS - length) : undefined;
+      if (grid) addGrid(grid);
+      else if (scanner.next()) addRow();
+      else return false;
+    }
+    return true;
   };
   const finish = (): TextBatch => {
     const columns = builders.map((builder) => builder.finish());
@@ -63,4 +101,8 @@ export async function* readBatches(
   const doubt = doubts.map((find) => find()).find((error) => error !== undefined);
   if (doubt) throw doubt;
   if (length > 0) yield finish();
+}
+
+function numberLines(lines: Int32Array, at: number, { rows, line, linesPerRow }: Grid): void {
+  for (let row = 0; row < rows; row++) lines[at + row] = line + row * linesPerRow;
 }

@@ -1,10 +1,13 @@
 import { bytesColumn, type Column, fixedColumn, listColumn, strideOf, structColumn } from '../../columns/column.ts';
+import { bytesWithSlack, copyLoosely, viewWithSlack } from '../../columns/slack.ts';
 import { copyBytes } from '../../columns/take.ts';
 import { fixedWriter } from '../../columns/values.ts';
 import { invalid } from '../../core/errors.ts';
 import { parseScalar } from '../../core/parse-scalar.ts';
 import { type DataType, itemType, type TypeOf, type Value } from '../../core/types.ts';
 import { MiB } from '../../core/units.ts';
+import { columnParser } from './column-parsers.ts';
+import { type Grid, SPECIAL } from './grid.ts';
 import { MAX_BUILT_BYTES } from './limits.ts';
 import { plainParser } from './plain-parsers.ts';
 
@@ -74,16 +77,29 @@ export abstract class Builder {
     this.meter.bytes += 4 * this.#stride + 1;
     if (++this.length < this.#nulls.length) return;
     if (this.meter.bytes > MAX_BUILT_BYTES) throw invalid(`the row takes over ${MAX_BUILT_BYTES / MiB} MiB in memory`);
-    this.#nulls = withRoom(this.#nulls, this.length + 1);
+    this.reserve(0);
+  }
+
+  /** Makes room for some more rows, and for the one after them. */
+  reserve(rows: number): void {
+    this.#nulls = withRoom(this.#nulls, this.length + rows + 1);
     this.words = withRoom(this.words, this.#lead + this.#nulls.length * this.#stride);
+  }
+
+  /** Ends rows for which there was room, and returns their count. */
+  protected closeRows(count: number): number {
+    this.meter.bytes += count * (4 * this.#stride + 1);
+    this.length += count;
+    return count;
   }
 
   protected abstract build(words: Int32Array, nulls: Uint8Array | undefined): Column;
 }
 
 export class FixedBuilder extends Builder {
-  /** Decides which text `pushPlain` takes. */
+  /** These decide which text `pushPlain` and `pushPlainCells` take. */
   parser = plainParser(this.type);
+  columnParser = columnParser(this.type);
   readonly #stride = strideOf(this.type);
   readonly #scratch = new Int32Array(this.#stride);
   readonly #write = fixedWriter(fixedColumn(this.type, this.#scratch));
@@ -97,6 +113,11 @@ export class FixedBuilder extends Builder {
     if (!this.parser(bytes, start, end, this.words, this.length * this.#stride)) return false;
     this.closeRow();
     return true;
+  }
+
+  /** Adds a cell of a grid and those below it, for as long as they are plain, and says how many. They must have room. */
+  pushPlainCells(grid: Grid, cell: number, count: number): number {
+    return this.closeRows(this.columnParser(grid, cell, count, this.words, this.length * this.#stride));
   }
 
   pushValue(value: Value): void {
@@ -114,12 +135,13 @@ export class BytesBuilder extends Builder {
   /** Reads the text that `pushPlain` does not take. */
   parse = (text: string): Value => parseScalar(text, this.type);
   readonly #maxPlainBytes: number;
-  #bytes = new Uint8Array(0);
+  #bytes = bytesWithSlack(0);
+  #view = viewWithSlack(this.#bytes);
   #size = 0;
 
   constructor(type: TypeOf<'string' | 'binary'>, meter: BatchSize) {
     super(type, meter, 1, 1);
-    this.#maxPlainBytes = type.kind === 'string' && !type.uuid ? (type.length ?? Infinity) : -1;
+    this.#maxPlainBytes = type.kind === 'string' && !type.uuid ? (type.length ?? MAX_BUILT_BYTES) : -1;
   }
 
   /** Adds valid UTF-8 if it is itself a value of the type, and says whether it did. */
@@ -127,6 +149,27 @@ export class BytesBuilder extends Builder {
     if (end - start > this.#maxPlainBytes) return false;
     this.#append(bytes, start, end - start);
     return true;
+  }
+
+  /** As for a fixed width. It also stops where the bytes have no room. */
+  pushPlainCells({ view, starts, ends, kinds, width }: Grid, first: number, count: number): number {
+    const offsets = this.words;
+    const target = this.#view;
+    const room = this.#bytes.length;
+    const longest = this.#maxPlainBytes;
+    const at = this.length + 1;
+    let to = this.#size;
+    let row = 0;
+    for (let cell = first; row < count; row++, cell += width) {
+      const size = ends[cell] - starts[cell];
+      if (kinds[cell] >= SPECIAL || size > longest || to + size > room) break;
+      copyLoosely(view, starts[cell], target, to, size);
+      to += size;
+      offsets[at + row] = to;
+    }
+    this.meter.bytes += to - this.#size;
+    this.#size = to;
+    return this.closeRows(row);
   }
 
   pushValue(value: Value): void {
@@ -145,19 +188,27 @@ export class BytesBuilder extends Builder {
   }
 
   protected build(offsets: Int32Array, nulls: Uint8Array | undefined): Column {
-    const bytes = this.#bytes.slice(0, this.#size);
+    const bytes = bytesWithSlack(this.#size);
+    bytes.set(this.#bytes.subarray(0, this.#size));
     this.#size = 0;
     // Room kept in every column for its largest batch would add up to far more than one batch.
-    if (this.#bytes.length > 4 * bytes.length) this.#bytes = new Uint8Array(0);
+    if (this.#bytes.length > 4 * bytes.length) this.#resize(0);
     return bytesColumn(this.type, offsets, bytes, nulls);
   }
 
   #append(bytes: Uint8Array, start: number, size: number): void {
-    if (this.#size + size > this.#bytes.length) this.#bytes = withRoom(this.#bytes, this.#size + size);
+    if (this.#size + size > this.#bytes.length) this.#resize(Math.max(this.#size + size, 2 * this.#bytes.length));
     copyBytes(bytes, start, this.#bytes, this.#size, size);
     this.#size += size;
     this.meter.bytes += size;
     this.closeRow();
+  }
+
+  #resize(room: number): void {
+    const bytes = bytesWithSlack(room);
+    bytes.set(this.#bytes.subarray(0, this.#size));
+    this.#bytes = bytes;
+    this.#view = viewWithSlack(bytes);
   }
 }
 

@@ -24,7 +24,12 @@ export class Cutter {
     return this.#partBytes < this.#size && this.#scanner.isVerbatim;
   }
 
-  /** Call after each row, to the end of the file while `isActive`. */
+  /** How much text lies before the next cut. */
+  get room(): number {
+    return this.isActive ? Math.max(this.#next - this.#scanner.offset, 1) : Infinity;
+  }
+
+  /** Call after each row or grid, to the end of the file while `isActive`. */
   noteRow(): void {
     const scanner = this.#scanner;
     if (scanner.offset < this.#next || scanner.offset >= this.#size || !scanner.isVerbatim) return;

@@ -1,10 +1,14 @@
 import { isUtf8 } from 'node:buffer';
+import { asBuffer } from '../../columns/column.ts';
+import { sum } from '../../core/collections.ts';
+import { bytesWithSlack, viewWithSlack } from '../../columns/slack.ts';
 import { invalidAt, LakeError } from '../../core/errors.ts';
 import { MiB } from '../../core/units.ts';
 import { CR, countLineEnds, LF } from './ascii.ts';
 import type { Chunks } from './bytes/chunks.ts';
 import { asUtf8, EncodingError, TextChanges, toUtf8 } from './bytes/encoding.ts';
 import type { Input } from './bytes/input.ts';
+import { GRID_BYTES, Grid } from './grid.ts';
 import { MAX_ROW_BYTES, OversizeError } from './limits.ts';
 import type { TextPart, TextSurvey } from './survey.ts';
 
@@ -13,9 +17,13 @@ export type TextInput = Pick<Input, 'name' | 'size' | 'part' | 'isCompressed' | 
 
 export type ScanSettings = Pick<TextSurvey, 'encoding' | 'toleratesBadRows' | 'isLines'>;
 
+/** A grid of fewer rows does not pay. After each such one, twice as many rows are read singly, up to a limit. */
+const MIN_GRID_ROWS = 8;
+const MAX_SINGLE_ROWS = 255;
+
 /** Finds the rows of a file, through a window of UTF-8 that slides over it. */
 export abstract class Scanner {
-  /** The window: a copy, which the scanner may change. */
+  /** The window: a copy, which the scanner may change, and which the next window may overwrite. */
   bytes: Buffer = Buffer.alloc(0);
   /** The line on which the current row begins. */
   line = 1;
@@ -34,6 +42,14 @@ export abstract class Scanner {
   readonly #changes = new TextChanges();
   /** How much text lies before the window. */
   #passed = 0;
+  #room = bytesWithSlack(0);
+  #view = viewWithSlack(this.#room);
+  #grid: Grid | undefined;
+  /** Where the text of the last grid begins, and on which line. */
+  #gridStart = { position: 0, line: 0 };
+  /** How many more rows are read singly, and how many will be after the next grid that does not pay. */
+  #singleRows = 0;
+  #backOff = 0;
 
   constructor(input: TextInput, { encoding, toleratesBadRows = false }: ScanSettings) {
     this.toleratesBadRows = toleratesBadRows;
@@ -68,6 +84,34 @@ export abstract class Scanner {
 
   /** Moves to the next row, unless the window holds no more whole rows. */
   abstract next(): boolean;
+
+  /**
+   * Moves past up to `maxRows` rows that have the file's usual form, and begins none after `maxBytes`. Where it gives no
+   * grid, `next` takes the next row. A grid holds until the next call of either.
+   */
+  nextGrid(maxRows: number, maxBytes = GRID_BYTES): Grid | undefined {
+    if (this.toleratesBadRows || this.#singleRows-- > 0) return undefined;
+    this.#grid ??= new Grid();
+    const grid = this.#grid;
+    grid.bytes = this.bytes;
+    grid.view = this.#view;
+    grid.rows = 0;
+    this.#gridStart = { position: this.position, line: this.nextLine };
+    this.fillGrid(grid, maxRows, this.position + Math.min(maxBytes, GRID_BYTES));
+    const pays = grid.rows >= Math.min(MIN_GRID_ROWS, maxRows);
+    this.#singleRows = pays ? 0 : this.#backOff;
+    this.#backOff = pays ? 0 : Math.min(2 * this.#backOff + 1, MAX_SINGLE_ROWS);
+    if (grid.rows === 0) return undefined;
+    this.nextLine += grid.rows * grid.linesPerRow;
+    return grid;
+  }
+
+  /** Goes back to before the last grid, whose rows `next` will then give one by one. */
+  undoGrid({ rows }: Grid): void {
+    this.position = this.#gridStart.position;
+    this.nextLine = this.#gridStart.line;
+    this.#singleRows = rows;
+  }
 
   /** Slides the window over the file, and gives how much text has been read. Call `next` until it fails each time. */
   async *windows(): AsyncGenerator<number> {
@@ -115,6 +159,9 @@ export abstract class Scanner {
     return error instanceof LakeError ? this.error(error.message, line, column) : error;
   }
 
+  /** Lays out the rows that begin before `stop`, if the scanner can, and moves `position` past them. */
+  protected fillGrid(_grid: Grid, _maxRows: number, _stop: number): void {}
+
   /** Where bad rows are tolerated, each row's encoding is checked on its own. */
   protected encodingFault(): LakeError | undefined {
     return isUtf8(this.rowText) ? undefined : this.error(new EncodingError('utf-8').message);
@@ -133,7 +180,19 @@ export abstract class Scanner {
 
   #slide(buffers: readonly Buffer[]): void {
     this.#passed += this.position;
-    this.bytes = Buffer.concat(buffers);
+    const size = sum(buffers, (buffer) => buffer.length);
+    // The texts of bad rows outlive their window.
+    if (size > this.#room.length || this.toleratesBadRows) {
+      this.#room = bytesWithSlack(this.toleratesBadRows ? size : size + (size >> 3));
+    }
+    let at = 0;
+    for (const buffer of buffers) {
+      this.#room.set(buffer, at);
+      at += buffer.length;
+    }
+    this.bytes = asBuffer(this.#room.subarray(0, size));
+    this.#view = viewWithSlack(this.bytes);
+    this.#view.setFloat64(size, 0);
     this.position = 0;
   }
 }

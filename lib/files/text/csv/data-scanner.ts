@@ -1,9 +1,11 @@
 import { hasKind, type LakeError, quote } from '../../../core/errors.ts';
 import { LF, spells } from '../ascii.ts';
 import type { Input } from '../bytes/input.ts';
+import { Grid } from '../grid.ts';
 import { MAX_TITLE_ROWS } from '../limits.ts';
 import type { ScanSettings } from '../scanner.ts';
 import type { CsvLayout } from '../survey.ts';
+import { CsvGridder, QUOTED } from './grid.ts';
 import { CsvScanner } from './scanner.ts';
 
 /** Gives only the rows of data, each with a cell for every column. */
@@ -13,8 +15,10 @@ export class DataScanner extends CsvScanner {
   readonly #unnamed: number[];
   /** The header's last name, which rules out nearly every row as a repeat of it. */
   readonly #lastTitle: Buffer | undefined;
+  readonly #gridder: CsvGridder | undefined;
 
-  constructor(input: Input, settings: ScanSettings, layout: CsvLayout) {
+  /** In a grid, every cell that may be empty or one of the `nullTokens` is special. */
+  constructor(input: Input, settings: ScanSettings, layout: CsvLayout, nullTokens: readonly Buffer[] = []) {
     super(input, settings, layout, layout.firstLine);
     this.#layout = layout;
     this.width = layout.names.length;
@@ -22,6 +26,23 @@ export class DataScanner extends CsvScanner {
     this.#unnamed = layout.names.flatMap((name, cell) => (name === null ? [cell] : []));
     const lastTitle = layout.header?.[this.#minCells - 1];
     this.#lastTitle = lastTitle === undefined ? undefined : Buffer.from(lastTitle);
+    const isRegular = !layout.padded && layout.delimiter !== '\0' && this.#unnamed.length === 0 && this.width > 0;
+    this.#gridder = isRegular ? new CsvGridder(this.marks, this.width, this.#lastTitle, nullTokens) : undefined;
+  }
+
+  /** Makes a cell of a grid the first cell of the current row. */
+  select({ starts, ends, kinds }: Grid, cell: number): void {
+    this.starts[0] = starts[cell];
+    this.ends[0] = ends[cell];
+    this.quoted[0] = kinds[cell] & QUOTED;
+  }
+
+  protected override fillGrid(grid: Grid, maxRows: number, stop: number): void {
+    if (!this.#gridder || this.nextLine < this.#layout.firstLine || this.position >= this.bytes.length) return;
+    grid.width = this.#layout.names.length;
+    grid.line = this.nextLine;
+    grid.linesPerRow = 1;
+    this.position = this.#gridder.fill(grid, this.position, stop, Math.min(maxRows, Grid.capacity(grid.width)));
   }
 
   override next(): boolean {

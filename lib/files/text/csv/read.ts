@@ -2,9 +2,11 @@ import { invalid, invalidAt, LakeError, quote } from '../../../core/errors.ts';
 import { misfit, OPEN_END, parseScalar } from '../../../core/parse-scalar.ts';
 import { type DataType, type Field, isNumeric, type Value } from '../../../core/types.ts';
 import { COMMA, POINT } from '../ascii.ts';
-import { readBatches } from '../batches.ts';
-import { type AnyBuilder, BytesBuilder, FixedBuilder } from '../builders.ts';
+import { pushColumn, readBatches } from '../batches.ts';
+import { type AnyBuilder, BytesBuilder, FixedBuilder, type ScalarBuilder } from '../builders.ts';
 import type { Input } from '../bytes/input.ts';
+import type { Grid } from '../grid.ts';
+import { columnParser } from '../column-parsers.ts';
 import { jsonTextReader, MemberError } from '../json/values.ts';
 import { declineAll, type PlainParser, plainParser } from '../plain-parsers.ts';
 import type { Convention, CsvOptions, TextBatch, TextReadOptions, TextSurvey } from '../survey.ts';
@@ -30,8 +32,8 @@ export function readCsv(
   fields: readonly Field[],
   { defersErrors }: TextReadOptions,
 ): AsyncIterable<TextBatch> {
-  const scanner = new DataScanner(input, survey, layout);
   const spellings = new Spellings(options);
+  const scanner = new DataScanner(input, survey, layout, spellings.nullTokens);
   const columns = new Map(survey.columns.map((column) => [column.name, column]));
   const cells = fields.map(({ name }) => layout.names.indexOf(name));
   if (cells.includes(-1))
@@ -58,17 +60,29 @@ export function readCsv(
       ),
     );
     const holdsText = builders.map((builder) => builder instanceof BytesBuilder);
-    return () => {
+    const push = (i: number, cell: number): void => {
+      if (spellings.isNull(scanner, cell, holdsText[i])) builders[i].pushNull();
+      else readers[i](cell);
+    };
+    const pushRow = (): void => {
       for (let i = 0; i < cells.length; i++) {
         try {
-          if (spellings.isNull(scanner, cells[i], holdsText[i])) builders[i].pushNull();
-          else readers[i](cells[i]);
+          push(i, cells[i]);
         } catch (error) {
           const path = [fields[i].name, ...(error instanceof MemberError ? error.path : [])];
           onFault(scanner.locate(error, scanner.lineOf(cells[i]), path.join('.')), i);
         }
       }
     };
+    const pushGrid = (grid: Grid): void => {
+      for (const [i, builder] of builders.entries()) {
+        pushColumn(builder as ScalarBuilder, grid, cells[i], (cell) => {
+          scanner.select(grid, cell);
+          push(i, 0);
+        });
+      }
+    };
+    return { pushRow, pushGrid };
   });
 }
 
@@ -105,7 +119,10 @@ function cellReader(
     const pushJson = jsonTextReader(builder);
     return (cell) => unlessMissing(cell, pushJson);
   }
-  builder.parser = quickParser(type, spellings, convention);
+  const point = convention === ',' ? COMMA : POINT;
+  const isPlain = spellings.takesIsoDates || !isSpelledAsInstant(type);
+  builder.parser = isPlain ? withRespellings(plainParser(type, point), type, spellings, convention) : declineAll;
+  builder.columnParser = isPlain ? columnParser(type, point) : () => 0;
   const pushText = (text: string): void => builder.pushValue(parseCell(text, type, spellings, convention));
   return (cell) => {
     if (!builder.pushPlain(scanner.bytes, scanner.starts[cell], scanner.ends[cell])) unlessMissing(cell, pushText);
@@ -113,9 +130,7 @@ function cellReader(
 }
 
 /** Takes the spellings that most cells of a column have, without making strings of them. */
-function quickParser(type: DataType, spellings: Spellings, convention: Convention | undefined): PlainParser {
-  if (isSpelledAsInstant(type) && !spellings.takesIsoDates) return declineAll;
-  const parse = plainParser(type, convention === ',' ? COMMA : POINT);
+function withRespellings(parse: PlainParser, type: DataType, spellings: Spellings, convention: Convention | undefined): PlainParser {
   if (isSpelledAsInstant(type) && spellings.formatRespeller) return respelling(parse, spellings.formatRespeller);
   return convention ? respelling(parse, respellerFor(convention)) : parse;
 }

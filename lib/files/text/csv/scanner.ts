@@ -21,7 +21,7 @@ export class CsvScanner extends Scanner {
   /** Whether the last error left the scanner at the start of its row. */
   protected isMidRow = false;
   readonly #dialect: Dialect;
-  readonly #marks: Marks;
+  protected readonly marks: Marks;
   /** No byte above this one is a quote, an escape or a line end. */
   readonly #highestMark: number;
   readonly #padded: boolean;
@@ -34,8 +34,8 @@ export class CsvScanner extends Scanner {
   constructor(input: Input, settings: ScanSettings, dialect: Dialect, firstLine: number) {
     super(input, settings);
     this.#dialect = dialect;
-    this.#marks = marksOf(dialect);
-    this.#highestMark = Math.max(this.#marks.quote, this.#marks.escape, CR);
+    this.marks = marksOf(dialect);
+    this.#highestMark = Math.max(this.marks.quote, this.marks.escape, CR);
     this.#padded = dialect.padded;
     this.#firstLine = firstLine;
   }
@@ -44,7 +44,7 @@ export class CsvScanner extends Scanner {
     while (this.nextLine < this.#firstLine) if (!this.#skipLine(true)) return false;
     const { bytes } = this;
     const { length } = bytes;
-    const { delimiter, quote, bareEscape } = this.#marks;
+    const { delimiter, quote, bareEscape } = this.marks;
     let at = this.#skipEmptyLines();
     if (at >= length) return false;
     this.line = this.nextLine;
@@ -134,7 +134,7 @@ export class CsvScanner extends Scanner {
   #skipLine(ignoreQuotes: boolean): boolean {
     const { bytes } = this;
     const { length } = bytes;
-    const { quote, escape: escapeMark } = this.#marks;
+    const { quote, escape: escapeMark } = this.marks;
     const highest = this.#highestMark;
     for (let at = this.position; at < length; at++) {
       const byte = bytes[at];
@@ -153,7 +153,7 @@ export class CsvScanner extends Scanner {
   #quotedCell(cell: number, start: number): number {
     const { bytes } = this;
     const { length } = bytes;
-    const { delimiter, quote, escape: escapeMark } = this.#marks;
+    const { delimiter, quote, escape: escapeMark } = this.marks;
     const highest = this.#highestMark;
     const line = this.line + this.#innerLines;
     let at = start;
@@ -185,14 +185,14 @@ export class CsvScanner extends Scanner {
   }
 
   #quotingRemedy(): string {
-    const ifEscaped = this.#marks.escape === NO_BYTE ? 'csv.escape if a backslash escapes quotes, or ' : '';
+    const ifEscaped = this.marks.escape === NO_BYTE ? 'csv.escape if a backslash escapes quotes, or ' : '';
     return `set ${ifEscaped}${IF_NO_QUOTING}`;
   }
 
   /** As `#quotedCell`, for a bare cell of a dialect that has an escape. */
   #escapedCell(cell: number, start: number): number {
     const { bytes } = this;
-    const { delimiter, escape: escapeMark } = this.#marks;
+    const { delimiter, escape: escapeMark } = this.marks;
     let at = start;
     for (; at < bytes.length && bytes[at] !== delimiter && bytes[at] !== LF && bytes[at] !== CR; at++) {
       if (bytes[at] === escapeMark) at = this.#passEscape(at);
@@ -235,7 +235,7 @@ export class CsvScanner extends Scanner {
   /** A bare cell that had an escape counts as quoted, so that `\\N` is text. */
   #undoEscapes(): void {
     const { bytes, starts, ends, quoted } = this;
-    const marks = this.#marks;
+    const marks = this.marks;
     for (let cell = 0; cell < this.count; cell++) {
       if (!quoted[cell] && marks.bareEscape === NO_BYTE) continue;
       const end = unescapeCell(bytes, starts[cell], ends[cell], quoted[cell] === 1, marks);

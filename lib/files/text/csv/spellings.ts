@@ -26,7 +26,7 @@ export class Spellings {
   readonly takesIsoDates: boolean;
   /** For dates in `dateFormat`, if it is one of the commonest. */
   readonly formatRespeller: Respeller | undefined;
-  readonly #nullTokens: Buffer[];
+  readonly nullTokens: Buffer[];
   readonly #usualNulls: boolean;
 
   constructor(options: CsvOptions) {
@@ -36,14 +36,14 @@ export class Spellings {
     this.takesIsoDates = dateReadings('2026-01-02', this.dateFormat)[0]?.plain === '2026-1-2';
     const simple = simpleDateFormat(options.dateFormat ?? '');
     this.formatRespeller = simple && respellerFor(simple.order, simple.mark.charCodeAt(0));
-    this.#nullTokens = [options.null ?? DATABASE_NULL].flat().map((token) => Buffer.from(token));
+    this.nullTokens = [options.null ?? DATABASE_NULL].flat().map((token) => Buffer.from(token));
     this.#usualNulls = options.null === undefined;
   }
 
   /** Whether a cell is empty or a token for NULL. In a column of text or bytes, quotes make it a value. */
   isNull({ bytes, starts, ends, quoted }: CsvScanner, cell: number, holdsText: boolean): boolean {
     if (holdsText && quoted[cell]) return false;
-    const tokens = this.#nullTokens;
+    const tokens = this.nullTokens;
     for (let i = 0; i < tokens.length; i++) if (spells(bytes, starts[cell], ends[cell], tokens[i])) return true;
     return starts[cell] === ends[cell];
   }
@@ -51,7 +51,7 @@ export class Spellings {
   /** Whether trimmed text is NULL in a column that does not hold text. */
   isMissing(text: string): boolean {
     if (text === '') return true;
-    return this.#usualNulls ? USUAL_NULLS.test(text) : this.#nullTokens.some((token) => token.toString() === text);
+    return this.#usualNulls ? USUAL_NULLS.test(text) : this.nullTokens.some((token) => token.toString() === text);
   }
 
   /** Whether text is one of the usual tokens for NULL, and the user has named none in their place. */

@@ -50,6 +50,13 @@ export class Keys {
     return key.position;
   }
 
+  /** Counts further objects that have these keys, all of which have been met, and gives their positions. */
+  claimAll(names: readonly string[], objects: number): number[] {
+    const positions = names.map((name) => (this.#known.get(name) as Key).position);
+    for (const position of positions) this.#claims[position] += objects;
+    return positions;
+  }
+
   /** How many objects have had the position's key. */
   claims(position: number): number {
     return this.#claims[position] ?? 0;

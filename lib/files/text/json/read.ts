@@ -1,13 +1,15 @@
 import { invalid, LakeError, quote } from '../../../core/errors.ts';
+import { namesOf } from '../../../core/names.ts';
 import { BOOLEAN, type Field } from '../../../core/types.ts';
-import { readBatches } from '../batches.ts';
+import { pushColumn, readBatches } from '../batches.ts';
 import type { ScalarBuilder } from '../builders.ts';
+import type { Grid } from '../grid.ts';
 import type { TextInput } from '../scanner.ts';
 import type { TextBatch, TextReadOptions, TextSurvey } from '../survey.ts';
 import { Keys } from './keys.ts';
 import { JsonScanner } from './scanner.ts';
 import type { Tape } from './tape.ts';
-import { MemberError, membersReader, type TokenReader } from './values.ts';
+import { MemberError, membersReader, type TokenReader, tokenReader } from './values.ts';
 
 export function readJson(
   input: TextInput,
@@ -43,7 +45,7 @@ export function readJson(
     };
     const readers = passesOver(fields.map(({ name }) => positionOf(name))).map(readerOf);
     const probe = keyProbe(probed.map(positionOf), builders.slice(fields.length) as ScalarBuilder[], positionOf);
-    return () => {
+    const pushRow = (): void => {
       try {
         for (let i = 0; i < readers.length; i++) readers[i](tape, 0);
         if (probed.length > 0) probe(tape);
@@ -51,7 +53,36 @@ export function readJson(
         onFault(error instanceof LakeError && error.file !== undefined ? error : located(error));
       }
     };
+    const wanted = [...namesOf(fields), ...probed].map(positionOf);
+    return { pushRow, pushGrid: gridReader(scanner, builders as ScalarBuilder[], wanted, fields.length, positionOf) };
   });
+}
+
+/** Each builder takes the values of the key at its position. From `firstProbe` on, they take whether rows have that key. */
+function gridReader(
+  scanner: JsonScanner,
+  builders: readonly ScalarBuilder[],
+  positions: readonly number[],
+  firstProbe: number,
+  positionOf: (name: string) => number,
+): (grid: Grid) => void {
+  const readers = builders.map(tokenReader);
+  return (grid) => {
+    const columns = new Map(scanner.gridKeys.map((name, column) => [positionOf(name), column]));
+    for (const [i, builder] of builders.entries()) {
+      const column = columns.get(positions[i]);
+      if (i >= firstProbe) pushSame(builder, column !== undefined, grid.rows);
+      else if (column === undefined) pushSame(builder, null, grid.rows);
+      else pushColumn(builder, grid, column, (cell) => readers[i](scanner.tape, scanner.select(grid, cell)));
+    }
+  };
+}
+
+function pushSame(builder: ScalarBuilder, value: boolean | null, count: number): void {
+  for (let row = 0; row < count; row++) {
+    if (value === null) builder.pushNull();
+    else builder.pushValue(value);
+  }
 }
 
 /** A pass over a row reads each key once, so a key that two fields want takes two. Each maps a key's position to its field. */

@@ -1,8 +1,10 @@
 import { hasKind, type LakeError } from '../../../core/errors.ts';
 import { CLOSE_ARRAY, COMMA, CR, countLineEnds, LF, OPEN_ARRAY, OPEN_OBJECT, SPACE, spells, TAB } from '../ascii.ts';
+import { Grid, SPECIAL } from '../grid.ts';
 import { Scanner, type ScanSettings, type TextInput } from '../scanner.ts';
 import type { TextPart } from '../survey.ts';
 import { expectation, Tape, UNFINISHED } from './tape.ts';
+import { Template } from './template.ts';
 
 const NULL = Buffer.from('null');
 
@@ -27,6 +29,11 @@ export class JsonScanner extends Scanner {
   skipsNulls = false;
   #place: keyof typeof EXPECTED;
   readonly #endsFile: boolean;
+  #template: Template | undefined;
+  /** The place between the rows that follow the template. */
+  #templatePlace: keyof typeof EXPECTED = 'outside';
+  /** Where the search for the row on the tape began, if that was in the same place as the one after the row. */
+  #previousEnd: number | undefined;
 
   constructor(input: TextInput, settings: ScanSettings) {
     super(input, settings);
@@ -39,7 +46,49 @@ export class JsonScanner extends Scanner {
     return { ...super.resumePoint(), inArray: this.#place === 'afterRow' };
   }
 
+  /** The keys of each row of the last grid. They are the same array for as long as they stay the same. */
+  get gridKeys(): readonly string[] {
+    return this.#template?.names ?? [];
+  }
+
   next(): boolean {
+    const { position } = this;
+    const place = this.#place;
+    const isFound = this.#findRow();
+    this.#previousEnd = isFound && this.#place === place ? position : undefined;
+    return isFound;
+  }
+
+  /** Puts a cell of a grid on the tape, and returns its token. */
+  select({ starts, ends, kinds }: Grid, cell: number): number {
+    const { tape } = this;
+    tape.kinds[1] = kinds[cell] & ~SPECIAL;
+    tape.starts[1] = starts[cell];
+    tape.ends[1] = ends[cell];
+    return 1;
+  }
+
+  /** The template is the last row that was read singly before a grid. So a caller has met its keys, and found them good. */
+  protected override fillGrid(grid: Grid, maxRows: number, stop: number): void {
+    const { tape, position } = this;
+    if (this.#previousEnd !== undefined && Template.suits(tape)) {
+      this.#template = new Template(tape, this.#previousEnd);
+      this.#templatePlace = this.#place;
+    }
+    this.#previousEnd = undefined;
+    const template = this.#template;
+    if (!template || this.#place !== this.#templatePlace) return;
+    grid.width = template.names.length;
+    grid.line = this.nextLine + template.leadingLines;
+    grid.linesPerRow = template.linesPerRow;
+    this.position = template.fill(grid, position, stop, Math.min(maxRows, Grid.capacity(grid.width)));
+    // `lineAt` and the selected cells go by these.
+    this.line = this.nextLine;
+    tape.bytes = this.bytes;
+    tape.starts[0] = position;
+  }
+
+  #findRow(): boolean {
     const { bytes } = this;
     for (; this.position < bytes.length; this.position++) {
       const byte = bytes[this.position];
@@ -61,7 +110,7 @@ export class JsonScanner extends Scanner {
     return false;
   }
 
-  /** The line of a position in the current row. */
+  /** The line of a position in the current row or grid. */
   lineAt(position: number): number {
     return this.line + countLineEnds(this.bytes, this.tape.starts[0], position);
   }

@@ -1,7 +1,9 @@
+import { BATCH_ROWS } from '../../../columns/column.ts';
 import { groupBy, sum } from '../../../core/collections.ts';
 import { decoding, hasKind } from '../../../core/errors.ts';
 import { bindNames, fieldNamed, findName, namesOf } from '../../../core/names.ts';
 import { type Evidence, noColumnEvidence, notePlainInstant, Seen } from '../evidence.ts';
+import { GRID_BYTES, type Grid } from '../grid.ts';
 import { noteJsonNumberKey, noteKey } from '../key-spelling.ts';
 import { OversizeError } from '../limits.ts';
 import { Cutter } from '../parts.ts';
@@ -19,9 +21,12 @@ export async function surveyJson(input: TextInput, settings: ScanSettings, hints
   const collector = new KeyCollector(scanner, hints);
   const cutter = new Cutter(scanner, input.size, hints.partBytes);
   const noteRows = (): void => {
-    while (scanner.next()) {
+    for (;;) {
+      const grid = scanner.nextGrid(BATCH_ROWS, Math.ceil(Math.min(cutter.room, GRID_BYTES)));
+      if (!grid && !scanner.next()) return;
       try {
-        if (!scanner.fault) collector.noteRow();
+        if (grid) collector.noteGrid(grid);
+        else if (!scanner.fault) collector.noteRow();
       } catch (error) {
         const isBadRow = scanner.toleratesBadRows && hasKind(error, 'invalid') && !(error instanceof OversizeError);
         if (!isBadRow) throw scanner.locate(error, scanner.line, undefined);
@@ -71,6 +76,19 @@ class KeyCollector {
       if (evidence) this.#noteColumn(key + 1, evidence);
     }
     keys.endObject();
+  }
+
+  noteGrid(grid: Grid): void {
+    this.rows += grid.rows;
+    for (const [column, position] of this.#columnKeys.claimAll(this.#scanner.gridKeys, grid.rows).entries()) {
+      const { evidence } = this.columns[position];
+      if (evidence) this.#noteCells(grid, column, evidence);
+    }
+  }
+
+  #noteCells(grid: Grid, column: number, evidence: Evidence): void {
+    const { rows, width } = grid;
+    for (let row = 0; row < rows; row++) this.#noteColumn(this.#scanner.select(grid, row * width + column), evidence);
   }
 
   /** The columns, in which the spellings of one key are united unless a row or the target tells them apart. */
