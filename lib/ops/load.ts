@@ -26,9 +26,15 @@ export interface Load {
 /** Ends a try that has found bad rows, which other types may hold. */
 class HasBadRows {}
 
+/** Ends a try for which the heads of the source's files do not tell enough. */
+class NeedsWholeSurvey {}
+
 /**
  * Brings a source into a target. Values nearly always fit their types, so the first try takes that for granted and
  * reads them once. If they do not, and the job `mayRetype` a column of its source or its target, another try checks them.
+ *
+ * The first try also speculates that large text files go on as they begin, which spares it a pass over them. If it fails
+ * on its input in any way, the next one surveys them whole, and so gives the true result or error.
  */
 export function load(
   run: JobRun,
@@ -36,11 +42,21 @@ export function load(
   mayRetype: boolean,
   attempt: (load: Load) => Promise<Attempt>,
 ): Promise<Outcome> {
+  let speculates = run.job.mode === 'run' && spec.op !== 'apply' && 'files' in spec.source;
   return changeTarget(run, spec.target, async (found) => {
     const source = withoutSpentFiles(run.job, spec.source, found.spentTokens);
     const hasLeeway =
       (mayRetype || spec.evolveSchema || source.where !== undefined) && (found.fields ?? spec.schema) !== undefined;
     const relations = new Map<string, Relation>();
+    const hasSpeculated = (): boolean => [...relations.values()].some(({ isSpeculative }) => isSpeculative);
+    const describeAnew = async (known: KnownFields, use: SourceUse): Promise<Relation> => {
+      // Only the relation that is scanned is put to the test, so a speculative one must be the only one.
+      if (hasSpeculated()) throw new NeedsWholeSurvey();
+      if (!speculates || relations.size > 0) return describeSource(run, source, known, use);
+      return describeSource(run, source, known, { ...use, speculates }).catch((error) => {
+        throw hasKind(error, 'invalid') && error.line === undefined ? new NeedsWholeSurvey() : error;
+      });
+    };
     const tryWith = (misfits?: readonly string[]): Promise<Attempt> =>
       attempt({
         run,
@@ -50,7 +66,7 @@ export function load(
         async describe(known, given) {
           const use = { ...given, misfits };
           const question = JSON.stringify([known, use]);
-          const relation = relations.get(question) ?? (await describeSource(run, source, known, use));
+          const relation = relations.get(question) ?? (await describeAnew(known, use));
           relations.set(question, relation);
           return relation;
         },
@@ -60,6 +76,11 @@ export function load(
           return scan;
         },
       }).catch((error) => {
+        if (error instanceof NeedsWholeSurvey || (hasSpeculated() && hasKind(error, 'invalid', 'unsupported'))) {
+          speculates = false;
+          relations.clear();
+          return tryWith();
+        }
         if (error instanceof HasBadRows) return tryWith([]);
         if (!hasKind(error, 'invalid') || !(hasLeeway || mayLackDigits(error, relations.values()))) throw error;
         const { column } = error;

@@ -54,6 +54,8 @@ export interface Relation {
   isEmptyWithoutSchema?: boolean;
   /** Only a source that is one table has metadata, which says more than a scan does. */
   metadata?: ScanMetadata;
+  /** Whether its description rests on the heads of text files. It is true only if a whole scan then succeeds. */
+  isSpeculative?: boolean;
   /** Whether `scan` takes `probed` columns. */
   probes?: boolean;
   /**
@@ -129,6 +131,8 @@ export interface SourceUse {
   feedsPartialRows?: boolean;
   /** Set once values have not fitted their types, to the columns that were named in those errors. */
   misfits?: readonly string[];
+  /** Allows a relation that `isSpeculative`. */
+  speculates?: boolean;
 }
 
 export function allKeys({ keys = [], outerKeys = [] }: SourceUse): string[] {

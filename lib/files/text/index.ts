@@ -7,6 +7,7 @@ import { surveyCsv } from './csv/survey.ts';
 import { detectFormat } from './detect.ts';
 import { readJson } from './json/read.ts';
 import { surveyJson } from './json/survey.ts';
+import { MIN_SPECULATIVE_BYTES } from './limits.ts';
 import type { SurveyHints, TextBatch, TextOptions, TextReadOptions, TextSurvey } from './survey.ts';
 
 export type { TextFile } from './bytes/input.ts';
@@ -21,8 +22,9 @@ export async function surveyText(
   store: Store,
   file: TextFile,
   { format: given, csv = {}, toleratesBadRows }: TextOptions,
-  hints: SurveyHints,
+  asked: SurveyHints,
 ): Promise<TextSurvey> {
+  const hints = { ...asked, speculates: asked.speculates && !toleratesBadRows && file.size >= MIN_SPECULATIVE_BYTES };
   const input = new Input(store, file);
   const encoding = csv.encoding === undefined ? 'utf-8' : encodingNamed(csv.encoding);
   try {

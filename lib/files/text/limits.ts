@@ -27,5 +27,7 @@ export const MAX_ZSTD_WINDOW = 128 * MiB;
 
 /** How much of a file is read first, and is all that most surveys of CSV need. */
 export const HEAD_BYTES = 256 * KiB;
+/** A smaller file is surveyed whole so quickly that speculation would gain nothing. */
+export const MIN_SPECULATIVE_BYTES = MiB;
 export const CHUNK_BYTES = 4 * MiB;
 export const BATCH_BYTES = 16 * MiB;

@@ -15,7 +15,7 @@ import type { TextPart, TextSurvey } from './survey.ts';
 /** Text to scan: a file, or rows that are in memory. */
 export type TextInput = Pick<Input, 'name' | 'size' | 'part' | 'isCompressed' | 'chunks'>;
 
-export type ScanSettings = Pick<TextSurvey, 'encoding' | 'toleratesBadRows' | 'isLines'>;
+export type ScanSettings = Pick<TextSurvey, 'encoding' | 'toleratesBadRows' | 'isLines' | 'isSpeculative'>;
 
 /** A grid of fewer rows does not pay. After each such one, twice as many rows are read singly, up to a limit. */
 const MIN_GRID_ROWS = 8;

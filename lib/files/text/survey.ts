@@ -41,6 +41,8 @@ export interface SurveyHints {
   keys?: readonly string[];
   /** Asks for `parts` of about this size, if the file is larger. */
   partBytes?: number;
+  /** Allows the survey of a large file to be speculative, unless it tolerates bad rows. */
+  speculates?: boolean;
 }
 
 /** What settles a spelling that reads two ways: the decimal mark, or which of day and month comes first. */
@@ -97,6 +99,12 @@ export interface TextSurvey {
   toleratesBadRows?: boolean;
   /** Whether JSON has a row on each line, so that the next line follows a bad row. Only `toleratesBadRows` needs it. */
   isLines?: boolean;
+  /**
+   * Set where only the head of a large file was read, and the rest is presumed to be like it: that all rows of JSON have
+   * the same keys, and that no row spans the line end at which a part begins. If all parts are then read without an error,
+   * that was so. An error means nothing, and its line is wrong, so it calls for a survey that does not speculate.
+   */
+  isSpeculative?: boolean;
   /** Absent for JSON. */
   csv?: { layout: CsvLayout; options: CsvOptions };
   /** The whole file in order, if `partBytes` divided it. Only uncompressed UTF-8 is divided. Readers do not use this. */

@@ -59,6 +59,7 @@ export async function describeFoundFiles(
     keys: allKeys(use),
     precise: preciseColumns(expected),
     toleratesBadRows: badRows !== undefined,
+    speculates: use.speculates,
   };
   return relationOf(run, label, files, await run.stage(surveyTask, plan, files), expected);
 }
@@ -137,6 +138,7 @@ async function relationOf(
     fields,
     reads: [],
     isEmptyWithoutSchema,
+    isSpeculative: surveys.some((survey) => survey.format === 'text' && survey.text.isSpeculative),
     probes: true,
     async scan(columns, where, probed = [], checks = { always: [], actions: [] }) {
       // A condition may see a column in another type than the job does, and then the column is read in both.

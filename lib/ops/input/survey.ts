@@ -47,6 +47,7 @@ interface SurveyPlan extends Pick<FilesSource, 'format' | 'csv'> {
   /** The names of the columns whose times keep the digits that a job seldom has a place for. */
   precise: readonly string[];
   toleratesBadRows: boolean;
+  speculates?: boolean;
 }
 
 /** Finds the format and the columns of each file. */
@@ -89,7 +90,7 @@ class CopyStore extends RoutingStore {
 
 async function survey(context: TaskContext, plan: SurveyPlan, given: InputFile): Promise<Survey> {
   const csv = given.csv ?? plan.csv;
-  const { format: stated, known, mentions, keys, toleratesBadRows } = plan;
+  const { format: stated, known, mentions, keys, toleratesBadRows, speculates } = plan;
   const isPrecise = (name: string): boolean => findName(name, plan.precise) >= 0;
   const [binary, textual] = stated === 'parquet' || stated === 'arrow' ? [stated] : [undefined, stated];
   const { format, unpacked } = textual ? {} : await sniff(context, given, binary);
@@ -113,7 +114,7 @@ async function survey(context: TaskContext, plan: SurveyPlan, given: InputFile):
     return { format, fields, precise: namesOf(fields).filter(isPrecise), unpacked };
   }
   const { surveyText } = await import('../../files/text/index.ts');
-  const hints = { known, infer: (name: string) => mayUse(mentions, name), keys, partBytes: SPLIT_BYTES };
+  const hints = { known, infer: (name: string) => mayUse(mentions, name), keys, partBytes: SPLIT_BYTES, speculates };
   return { format: 'text', text: await surveyText(store, file, { format: textual, csv, toleratesBadRows }, hints) };
 }
 

@@ -97,7 +97,7 @@ export class Input {
     const { chunkBytes = CHUNK_BYTES } = this.#file;
     const { start: first, end } = this.part ?? { start: 0, end: this.size };
     if (first === end) return;
-    const read = (start: number, length: number): Promise<Buffer> => this.#read(start, Math.min(start + length, end));
+    const read = (start: number, length: number): Promise<Buffer> => this.read(start, Math.min(start + length, end));
     const headBytes = Math.min(HEAD_BYTES, chunkBytes);
     this.#head ??= read(first, headBytes);
     yield await this.#head;
@@ -111,7 +111,8 @@ export class Input {
     }
   }
 
-  async #read(start: number, end: number): Promise<Buffer> {
+  /** Fetches some bytes as they are stored. */
+  async read(start: number, end: number): Promise<Buffer> {
     const [bytes] = await this.#store.readRanges(this.#file.location, [{ start, end }]);
     return asBuffer(bytes);
   }

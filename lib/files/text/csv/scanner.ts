@@ -16,6 +16,8 @@ export class CsvScanner extends Scanner {
   starts = new Int32Array(16);
   ends = new Int32Array(16);
   quoted = new Uint8Array(16);
+  /** Whether some row so far has spanned lines. */
+  hasInnerLines = false;
   /** How many cells a row should have, where that is known. */
   protected width: number | undefined;
   /** Whether the last error left the scanner at the start of its row. */
@@ -77,6 +79,7 @@ export class CsvScanner extends Scanner {
     this.isMidRow = false;
     this.position = at < length && bytes[at - 1] === CR && bytes[at] === LF ? at + 1 : at;
     this.nextLine += this.#innerLines + 1;
+    this.hasInnerLines ||= this.#innerLines > 0;
     this.count = cell;
     if (this.#escaped) this.#undoEscapes();
     return true;

@@ -32,7 +32,7 @@ export async function surveyCsv(
   input: Input,
   settings: ScanSettings,
   options: CsvOptions,
-  { known, infer, keys = [], partBytes }: SurveyHints,
+  { known, infer, keys = [], partBytes, speculates }: SurveyHints,
 ): Promise<TextSurvey> {
   const { encoding } = settings;
   const spellings = new Spellings(options);
@@ -60,12 +60,20 @@ export async function surveyCsv(
     if (tally.doubt) return true;
     return isSpelledAsInstant(type) ? !options.dateFormat && !tally.hasPlainDates : layout.delimiter === ';';
   };
+  // A part that ends inside quotes fails, but one that ends after an escape would not.
+  const mayCutUnread = (): boolean => speculates === true && !layout.escape && !scanner.hasInnerLines;
   let settled = false;
+  let isSpeculative: boolean | undefined;
   for await (const read of scanner.windows()) {
-    if (settled) skimRows(scanner, cutter);
-    else noteRows(scanner, watched, cutter);
-    settled ||= read >= HEAD_BYTES / 2 && !settle().some(isOpen);
+    if (settled) {
+      skimRows(scanner, cutter);
+      continue;
+    }
+    noteRows(scanner, watched, cutter);
+    settled = read >= HEAD_BYTES / 2 && !settle().some(isOpen);
     if (settled && !cutter.isActive) break;
+    if (settled && mayCutUnread() && scanner.line >= layout.firstLine) isSpeculative = await cutter.speculate(input);
+    if (isSpeculative) break;
   }
 
   const columns = new Map<string, TextColumn>(names.map((name) => [name, { name }]));
@@ -86,7 +94,7 @@ export async function surveyCsv(
     names.filter((name, position) => columns.size < names.length && names.indexOf(name) < position),
   );
   for (const name of repeated) columns.set(name, { name, isRepeated: true });
-  return { columns: [...columns.values()], encoding, csv: { layout, options }, parts: cutter.parts() };
+  return { columns: [...columns.values()], encoding, csv: { layout, options }, parts: cutter.parts(), isSpeculative };
 }
 
 function noteRows(scanner: DataScanner, watched: readonly Watched[], cutter: Cutter): void {

@@ -47,6 +47,7 @@ export function readJson(
     const probe = keyProbe(probed.map(positionOf), builders.slice(fields.length) as ScalarBuilder[], positionOf);
     const pushRow = (): void => {
       try {
+        if (survey.isSpeculative && countKeys(tape) < names.length) throw invalid('the row lacks a key');
         for (let i = 0; i < readers.length; i++) readers[i](tape, 0);
         if (probed.length > 0) probe(tape);
       } catch (error) {
@@ -83,6 +84,12 @@ function pushSame(builder: ScalarBuilder, value: boolean | null, count: number):
     if (value === null) builder.pushNull();
     else builder.pushValue(value);
   }
+}
+
+function countKeys({ nexts }: Tape): number {
+  let count = 0;
+  for (let key = 1; key < nexts[0]; key = nexts[key + 1]) count++;
+  return count;
 }
 
 /** A pass over a row reads each key once, so a key that two fields want takes two. Each maps a key's position to its field. */

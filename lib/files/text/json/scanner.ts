@@ -28,7 +28,8 @@ export class JsonScanner extends Scanner {
   /** Whether `null` may stand between rows, as it does for a tombstone of Kafka. */
   skipsNulls = false;
   #place: keyof typeof EXPECTED;
-  readonly #endsFile: boolean;
+  /** Whether the text must end outside an array. The part after a speculative one presumes that it does. */
+  readonly #endsOutside: boolean;
   #template: Template | undefined;
   /** The place between the rows that follow the template. */
   #templatePlace: keyof typeof EXPECTED = 'outside';
@@ -39,14 +40,18 @@ export class JsonScanner extends Scanner {
     super(input, settings);
     this.isLines = settings.isLines;
     this.#place = input.part?.inArray ? 'afterRow' : 'outside';
-    this.#endsFile = !input.part || input.part.end === input.size;
+    this.#endsOutside = !input.part || input.part.end === input.size || settings.isSpeculative === true;
   }
 
   override resumePoint(): Omit<TextPart, 'end'> {
     return { ...super.resumePoint(), inArray: this.#place === 'afterRow' };
   }
 
-  /** The keys of each row of the last grid. They are the same array for as long as they stay the same. */
+  get isInArray(): boolean {
+    return this.#place !== 'outside';
+  }
+
+  /** The keys of each row of the last grid. */
   get gridKeys(): readonly string[] {
     return this.#template?.names ?? [];
   }
@@ -105,7 +110,7 @@ export class JsonScanner extends Scanner {
         else if (!this.#skipNull()) return false;
       }
     }
-    if (this.atEnd && this.#endsFile && this.#place !== 'outside')
+    if (this.atEnd && this.#endsOutside && this.#place !== 'outside')
       throw this.error('the file ends inside its array', this.nextLine);
     return false;
   }

@@ -2,10 +2,11 @@ import { BATCH_ROWS } from '../../../columns/column.ts';
 import { groupBy, sum } from '../../../core/collections.ts';
 import { decoding, hasKind } from '../../../core/errors.ts';
 import { bindNames, fieldNamed, findName, namesOf } from '../../../core/names.ts';
+import { Input } from '../bytes/input.ts';
 import { type Evidence, noColumnEvidence, notePlainInstant, Seen } from '../evidence.ts';
 import { GRID_BYTES, type Grid } from '../grid.ts';
 import { noteJsonNumberKey, noteKey } from '../key-spelling.ts';
-import { OversizeError } from '../limits.ts';
+import { HEAD_BYTES, OversizeError } from '../limits.ts';
 import { Cutter } from '../parts.ts';
 import type { ScanSettings, TextInput } from '../scanner.ts';
 import { isOnlyText, noteSample, noteWidth } from '../strays.ts';
@@ -15,7 +16,7 @@ import { JsonScanner } from './scanner.ts';
 import { JsonToken, type Tape } from './tape.ts';
 import { ValueTally } from './value-tally.ts';
 
-/** Any row may bring a new key, so the survey reads the whole file. */
+/** Any row may bring a new key, so the survey reads the whole file unless it may speculate. */
 export async function surveyJson(input: TextInput, settings: ScanSettings, hints: SurveyHints): Promise<TextSurvey> {
   const scanner = new JsonScanner(input, settings);
   const collector = new KeyCollector(scanner, hints);
@@ -34,13 +35,21 @@ export async function surveyJson(input: TextInput, settings: ScanSettings, hints
       cutter.noteRow();
     }
   };
-  for await (const _ of scanner.windows()) noteRows();
+  let maySpeculate = hints.speculates;
+  let isSpeculative: boolean | undefined;
+  for await (const read of scanner.windows()) {
+    noteRows();
+    if (!maySpeculate || read < HEAD_BYTES / 2 || collector.rows === 0 || !(input instanceof Input)) continue;
+    maySpeculate = false;
+    if (collector.isUniform && !(cutter.isActive && scanner.isInArray)) isSpeculative = await cutter.speculate(input, '{');
+    if (isSpeculative) break;
+  }
   const columns = collector.finish();
   // A row that spells one column in two ways is refused here, where the file can be named.
   const names = columns.map(({ name }) => name);
   decoding(input.name, () => bindNames(namesOf(hints.known), names));
   const { encoding } = settings;
-  return { columns, encoding, hasRows: collector.rows > 0, isLines: scanner.isLines, parts: cutter.parts() };
+  return { columns, encoding, hasRows: collector.rows > 0, isLines: scanner.isLines, parts: cutter.parts(), isSpeculative };
 }
 
 /** Gathers the keys of rows, and evidence for those that need a type. */
@@ -63,6 +72,11 @@ class KeyCollector {
       if (!(expected ? expected.inferred : infer(name))) return this.columns.push({ name });
       return this.columns.push({ name, evidence: noColumnEvidence(findName(name, keys) >= 0, expected?.type) });
     });
+  }
+
+  /** Whether further rows with the same keys would add nothing to the survey. */
+  get isUniform(): boolean {
+    return this.columns.every(({ evidence }, position) => !evidence && this.#columnKeys.claims(position) === this.rows);
   }
 
   noteRow(): void {
