@@ -5,7 +5,11 @@ import { bytesOf } from './column.ts';
  * past the end of an array, so arrays are made with some slack behind them.
  */
 
-const SLACK = 8;
+/**
+ * Eight bytes would do. But Node 24's Maglev takes an access to the last few bytes of a `DataView` for one out of bounds,
+ * and V8 then never inlines that access again.
+ */
+const SLACK = 32;
 /** Up to this many bytes a loop beats the call into `TypedArray.set`. */
 const SHORT_COPY = 256;
 

@@ -1,12 +1,16 @@
 import { BATCH_ROWS } from '../../columns/column.ts';
 import { hasKind } from '../../core/errors.ts';
 import { type Field, isNested } from '../../core/types.ts';
+import { KiB } from '../../core/units.ts';
 import { followBytesOption } from './binary.ts';
 import { type AnyBuilder, type BatchSize, builderOf, type ScalarBuilder, withRoom } from './builders.ts';
 import type { Grid } from './grid.ts';
 import { BATCH_BYTES } from './limits.ts';
 import type { Scanner } from './scanner.ts';
 import type { CsvOptions, RowFault, TextBatch } from './survey.ts';
+
+/** This much of a batch shows how large its columns will be. */
+const SAMPLE_BYTES = 128 * KiB;
 
 /** Takes the error of one column of the current row, or with no column that of the whole row. It may throw it. */
 export type OnFault = (error: unknown, column?: number) => void;
@@ -40,6 +44,7 @@ export async function* readBatches(
   const doubts = builders.map((builder, i) => followBytesOption(builder, bytes, scanner, fields[i].name));
   const { toleratesBadRows } = scanner;
   let length = 0;
+  let isSized = false;
   let lines = new Int32Array(1024);
   let faults: RowFault[] = [];
   let texts: Buffer[] = [];
@@ -77,6 +82,11 @@ export async function* readBatches(
     lines = withRoom(lines, length + grid.rows);
     numberLines(lines, length, grid);
     length += grid.rows;
+    if (isSized || meter.bytes < SAMPLE_BYTES) return;
+    // Doubling up to the size of a batch would make twice as much garbage as there are values.
+    isSized = true;
+    const rows = Math.min(BATCH_ROWS, length * Math.min(BATCH_BYTES / meter.bytes, scanner.timesRead));
+    for (const builder of builders) builder.expect(Math.ceil(rows));
   };
   const fill = (): boolean => {
     while (length < BATCH_ROWS && meter.bytes < BATCH_BYTES) {

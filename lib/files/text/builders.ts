@@ -11,6 +11,9 @@ import { type Grid, SPECIAL } from './grid.ts';
 import { MAX_BUILT_BYTES } from './limits.ts';
 import { plainParser } from './plain-parsers.ts';
 
+/** Text gets this much more room than it is expected to need. */
+const SPARE_ROOM = 1.1;
+
 /** The size of the batch that some builders are making together. */
 export interface BatchSize {
   bytes: number;
@@ -84,6 +87,11 @@ export abstract class Builder {
   reserve(rows: number): void {
     this.#nulls = withRoom(this.#nulls, this.length + rows + 1);
     this.words = withRoom(this.words, this.#lead + this.#nulls.length * this.#stride);
+  }
+
+  /** Makes room for this many rows in all, if they are like those so far. */
+  expect(rows: number): void {
+    this.reserve(Math.max(rows - this.length, 0));
   }
 
   /** Ends rows for which there was room, and returns their count. */
@@ -175,6 +183,12 @@ export class BytesBuilder extends Builder {
   pushValue(value: Value): void {
     const bytes = typeof value === 'string' ? Buffer.from(value) : (value as Uint8Array);
     this.#append(bytes, 0, bytes.length);
+  }
+
+  override expect(rows: number): void {
+    const size = Math.ceil((this.#size / this.length) * rows * SPARE_ROOM);
+    if (size > this.#bytes.length) this.#resize(size);
+    super.expect(rows);
   }
 
   override truncate(length: number): void {

@@ -40,7 +40,15 @@ function parseExacts(grid: Grid, first: number, count: number, words: Int32Array
   return row;
 }
 
-function parseEach(grid: Grid, first: number, count: number, words: Int32Array, at: number, parse: PlainParser, stride: number): number {
+function parseEach(
+  grid: Grid,
+  first: number,
+  count: number,
+  words: Int32Array,
+  at: number,
+  parse: PlainParser,
+  stride: number,
+): number {
   const { bytes, starts, ends, kinds, width } = grid;
   let row = 0;
   for (let cell = first; row < count; row++, cell += width) {

@@ -1,8 +1,6 @@
-import { KiB } from '../../core/units.ts';
-
 /** A grid and its text stay in the processor's cache while each column goes through them. */
 const GRID_CELLS = 8192;
-export const GRID_BYTES = 128 * KiB;
+export const GRID_BYTES = 131_072;
 
 /** This bit of a cell's kind says that its bytes may not be its value, as with NULL or an escape. */
 export const SPECIAL = 0x80;

@@ -29,5 +29,7 @@ export const MAX_ZSTD_WINDOW = 128 * MiB;
 export const HEAD_BYTES = 256 * KiB;
 /** A smaller file is surveyed whole so quickly that speculation would gain nothing. */
 export const MIN_SPECULATIVE_BYTES = MiB;
+/** How much is fetched at once. On a disk a read costs little, and a small chunk stays in the processor's cache. */
 export const CHUNK_BYTES = 4 * MiB;
+export const DISK_CHUNK_BYTES = 512 * KiB;
 export const BATCH_BYTES = 16 * MiB;

@@ -61,7 +61,14 @@ function exactParser(type: DataType, point: number): PlainParser {
   return (bytes, start, end, words, at) => parseExact(bytes, start, end, words, at, form);
 }
 
-export function parseExact(bytes: Buffer, start: number, end: number, words: Int32Array, at: number, form: ExactForm): boolean {
+export function parseExact(
+  bytes: Buffer,
+  start: number,
+  end: number,
+  words: Int32Array,
+  at: number,
+  form: ExactForm,
+): boolean {
   const { scale, stride, bound, point } = form;
   const first = bytes[start] === MINUS ? start + 1 : start;
   let low = 0;

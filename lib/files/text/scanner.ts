@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { asBuffer } from '../../columns/column.ts';
-import { sum } from '../../core/collections.ts';
 import { bytesWithSlack, viewWithSlack } from '../../columns/slack.ts';
+import { sum } from '../../core/collections.ts';
 import { invalidAt, LakeError } from '../../core/errors.ts';
+import { collectYoungArrays } from '../../core/garbage.ts';
 import { MiB } from '../../core/units.ts';
 import { CR, countLineEnds, LF } from './ascii.ts';
 import type { Chunks } from './bytes/chunks.ts';
@@ -77,6 +78,12 @@ export abstract class Scanner {
     return this.#changes.markBytes + this.#passed + this.position;
   }
 
+  /** How many times as long as the text so far the file or the part is, at the least. */
+  get timesRead(): number {
+    const { part, size } = this.#input;
+    return (part ? part.end - part.start : size) / (this.#passed + this.position);
+  }
+
   /** What another scanner needs to go on from `offset`. */
   resumePoint(): Omit<TextPart, 'end'> {
     return { start: this.offset, line: this.nextLine };
@@ -130,6 +137,7 @@ export abstract class Scanner {
         held += chunk.length;
         if (held < wanted) continue;
         this.#slide(buffers);
+        collectYoungArrays();
         yield read;
         buffers = [this.bytes.subarray(this.position)];
         held = buffers[0].length;

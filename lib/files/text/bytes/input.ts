@@ -1,9 +1,9 @@
 import { asBuffer } from '../../../columns/column.ts';
 import { corrupt, hasKind, LakeError, messageOf, unsupported } from '../../../core/errors.ts';
 import { MiB } from '../../../core/units.ts';
-import type { Store } from '../../../storage/store.ts';
+import { isOnS3, type Store } from '../../../storage/store.ts';
 import { type FileKind, fileKindOf, MAGIC_BYTES } from '../../magic.ts';
-import { CHUNK_BYTES, HEAD_BYTES } from '../limits.ts';
+import { CHUNK_BYTES, DISK_CHUNK_BYTES, HEAD_BYTES } from '../limits.ts';
 import type { TextPart } from '../survey.ts';
 import { ChunkReader, type Chunks } from './chunks.ts';
 import { decompressWithinLimit } from './expansion.ts';
@@ -94,7 +94,7 @@ export class Input {
 
   /** Gives the bytes as they are stored. Past the head, it keeps one read ahead of the consumer. */
   async *#stored(): Chunks {
-    const { chunkBytes = CHUNK_BYTES } = this.#file;
+    const { location, chunkBytes = isOnS3(location) ? CHUNK_BYTES : DISK_CHUNK_BYTES } = this.#file;
     const { start: first, end } = this.part ?? { start: 0, end: this.size };
     if (first === end) return;
     const read = (start: number, length: number): Promise<Buffer> => this.read(start, Math.min(start + length, end));

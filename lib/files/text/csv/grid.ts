@@ -1,4 +1,4 @@
-import { CR, LF, SPACE, spells } from '../ascii.ts';
+import { CR, findMarkOrControl, LF, SPACE, spells } from '../ascii.ts';
 import { type Grid, SPECIAL } from '../grid.ts';
 import { type Marks, NO_BYTE } from './quoting.ts';
 
@@ -6,10 +6,6 @@ import { type Marks, NO_BYTE } from './quoting.ts';
 export const QUOTED = 1;
 
 const UNUSUAL = -1;
-const EACH_BYTE = 0x01010101;
-const HIGH_BITS = 0x80808080 | 0;
-/** A word whose bytes are each the first above both line ends. */
-const ABOVE_LINE_ENDS = (CR + 1) * EACH_BYTE;
 
 /** Lays out the rows of CSV that take one line, have a cell for each column, and need no escape undone. */
 export class CsvGridder {
@@ -59,7 +55,7 @@ export class CsvGridder {
       if (isQuoted) at++;
       starts[cell] = at;
       kinds[cell] = isQuoted ? kindOf[view.getUint8(at)] | QUOTED : kindOf[lead];
-      at = findEnd(view, at, isQuoted ? quote : delimiter);
+      at = findMarkOrControl(view, at, isQuoted ? quote : delimiter);
       ends[cell] = at;
       if (isQuoted && view.getUint8(at++) !== quote) return UNUSUAL;
       const end = view.getUint8(at++);
@@ -75,19 +71,9 @@ export class CsvGridder {
   #isSuspect({ bytes, starts, ends }: Grid, first: number): boolean {
     const last = first + this.#width - 1;
     if (this.#lastTitle && spells(bytes, starts[last], ends[last], this.#lastTitle)) return true;
-    for (let cell = first; cell <= last; cell++) if (starts[cell] < ends[cell] && bytes[starts[cell]] > SPACE) return false;
+    for (let cell = first; cell <= last; cell++)
+      if (starts[cell] < ends[cell] && bytes[starts[cell]] > SPACE) return false;
     return true;
-  }
-}
-
-/** Finds the next byte that is `mark` or a control character up to CR. It tests four bytes at a time. */
-function findEnd(view: DataView, start: number, mark: number): number {
-  const marks = Math.imul(mark, EACH_BYTE);
-  for (let at = start; ; at += 4) {
-    const word = view.getInt32(at, true);
-    // A subtraction borrows from the lowest byte that is too small, and that sets its high bit.
-    const found = (((word ^ marks) - EACH_BYTE) | (word - ABOVE_LINE_ENDS)) & ~word & HIGH_BITS;
-    if (found !== 0) return at + ((31 - Math.clz32(found & (0 - found))) >> 3);
   }
 }
 

@@ -5,8 +5,8 @@ import { COMMA, POINT } from '../ascii.ts';
 import { pushColumn, readBatches } from '../batches.ts';
 import { type AnyBuilder, BytesBuilder, FixedBuilder, type ScalarBuilder } from '../builders.ts';
 import type { Input } from '../bytes/input.ts';
-import type { Grid } from '../grid.ts';
 import { columnParser } from '../column-parsers.ts';
+import type { Grid } from '../grid.ts';
 import { jsonTextReader, MemberError } from '../json/values.ts';
 import { declineAll, type PlainParser, plainParser } from '../plain-parsers.ts';
 import type { Convention, CsvOptions, TextBatch, TextReadOptions, TextSurvey } from '../survey.ts';
@@ -130,7 +130,12 @@ function cellReader(
 }
 
 /** Takes the spellings that most cells of a column have, without making strings of them. */
-function withRespellings(parse: PlainParser, type: DataType, spellings: Spellings, convention: Convention | undefined): PlainParser {
+function withRespellings(
+  parse: PlainParser,
+  type: DataType,
+  spellings: Spellings,
+  convention: Convention | undefined,
+): PlainParser {
   if (isSpelledAsInstant(type) && spellings.formatRespeller) return respelling(parse, spellings.formatRespeller);
   return convention ? respelling(parse, respellerFor(convention)) : parse;
 }

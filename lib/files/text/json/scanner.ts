@@ -73,20 +73,26 @@ export class JsonScanner extends Scanner {
     return 1;
   }
 
-  /** The template is the last row that was read singly before a grid. So a caller has met its keys, and found them good. */
+  /** A template is made of a row that was read singly, so the caller has met its keys and found them good. */
   protected override fillGrid(grid: Grid, maxRows: number, stop: number): void {
-    const { tape, position } = this;
-    if (this.#previousEnd !== undefined && Template.suits(tape)) {
-      this.#template = new Template(tape, this.#previousEnd);
-      this.#templatePlace = this.#place;
-    }
+    const previousEnd = this.#previousEnd;
     this.#previousEnd = undefined;
+    this.#followTemplate(grid, maxRows, stop);
+    if (grid.rows > 0 || previousEnd === undefined || !Template.suits(this.tape)) return;
+    this.#template = new Template(this.tape, previousEnd);
+    this.#templatePlace = this.#place;
+    this.#followTemplate(grid, maxRows, stop);
+  }
+
+  #followTemplate(grid: Grid, maxRows: number, stop: number): void {
+    const { tape, position } = this;
     const template = this.#template;
     if (!template || this.#place !== this.#templatePlace) return;
     grid.width = template.names.length;
     grid.line = this.nextLine + template.leadingLines;
     grid.linesPerRow = template.linesPerRow;
     this.position = template.fill(grid, position, stop, Math.min(maxRows, Grid.capacity(grid.width)));
+    if (grid.rows === 0) return;
     // `lineAt` and the selected cells go by these.
     this.line = this.nextLine;
     tape.bytes = this.bytes;

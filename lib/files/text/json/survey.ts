@@ -41,7 +41,8 @@ export async function surveyJson(input: TextInput, settings: ScanSettings, hints
     noteRows();
     if (!maySpeculate || read < HEAD_BYTES / 2 || collector.rows === 0 || !(input instanceof Input)) continue;
     maySpeculate = false;
-    if (collector.isUniform && !(cutter.isActive && scanner.isInArray)) isSpeculative = await cutter.speculate(input, '{');
+    if (collector.isUniform && !(cutter.isActive && scanner.isInArray))
+      isSpeculative = await cutter.speculate(input, '{');
     if (isSpeculative) break;
   }
   const columns = collector.finish();
@@ -49,7 +50,14 @@ export async function surveyJson(input: TextInput, settings: ScanSettings, hints
   const names = columns.map(({ name }) => name);
   decoding(input.name, () => bindNames(namesOf(hints.known), names));
   const { encoding } = settings;
-  return { columns, encoding, hasRows: collector.rows > 0, isLines: scanner.isLines, parts: cutter.parts(), isSpeculative };
+  return {
+    columns,
+    encoding,
+    hasRows: collector.rows > 0,
+    isLines: scanner.isLines,
+    parts: cutter.parts(),
+    isSpeculative,
+  };
 }
 
 /** Gathers the keys of rows, and evidence for those that need a type. */

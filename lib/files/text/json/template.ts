@@ -1,10 +1,20 @@
-import { BACKSLASH, countLineEnds, isDigit, LOWER_CASE, MINUS, PLUS, POINT, QUOTE, SPACE, ZERO } from '../ascii.ts';
+import { viewWithSlack } from '../../../columns/slack.ts';
+import {
+  BACKSLASH,
+  countLineEnds,
+  findInString,
+  isDigit,
+  LOWER_CASE,
+  MINUS,
+  PLUS,
+  POINT,
+  QUOTE,
+  ZERO,
+} from '../ascii.ts';
 import { Grid, SPECIAL } from '../grid.ts';
 import { JsonToken, type Tape } from './tape.ts';
 
 const UNUSUAL = -1;
-const EACH_BYTE = 0x01010101;
-const HIGH_BITS = 0x80808080 | 0;
 const [NULL, TRUE, FALS] = ['null', 'true', 'fals'].map((word) => Buffer.from(word).readInt32LE());
 const [LETTER_E, LETTER_U] = Buffer.from('eu');
 const [ESCAPES, HEX_DIGITS] = ['"\\/bfnrt', '0123456789abcdefABCDEF'].map((letters) => new Set(Buffer.from(letters)));
@@ -41,7 +51,7 @@ export class Template {
       at = ends[value] + quotes;
     }
     gaps.push(bytes.subarray(at, ends[0]));
-    this.#gaps = new DataView(Uint8Array.from(Buffer.concat(gaps)).buffer);
+    this.#gaps = viewWithSlack(Buffer.concat(gaps));
     this.#bounds = new Int32Array(gaps.length + 1);
     for (const [i, gap] of gaps.entries()) this.#bounds[i + 1] = this.#bounds[i] + gap.length;
     this.leadingLines = countLineEnds(bytes, previousEnd, starts[0]);
@@ -79,7 +89,7 @@ export class Template {
       starts[cell] = at + quotes;
       if (lead === QUOTE) {
         kind = JsonToken.string;
-        at = findStop(view, at + 1);
+        at = findInString(view, at + 1);
         if (view.getUint8(at) !== QUOTE) {
           kind = JsonToken.escaped | SPECIAL;
           at = passEscapes(view, at);
@@ -108,21 +118,10 @@ function isSame(a: DataView, inA: number, b: DataView, inB: number, size: number
   return a.getFloat64(inA + last, true) === b.getFloat64(inB + last, true);
 }
 
-/** Finds the next quote, backslash or control character. It tests four bytes at a time. */
-function findStop(view: DataView, start: number): number {
-  for (let at = start; ; at += 4) {
-    const word = view.getInt32(at, true);
-    // A subtraction borrows from the lowest byte that is too small, and that sets its high bit.
-    const marks = ((word ^ (QUOTE * EACH_BYTE)) - EACH_BYTE) | ((word ^ (BACKSLASH * EACH_BYTE)) - EACH_BYTE);
-    const found = (marks | (word - SPACE * EACH_BYTE)) & ~word & HIGH_BITS;
-    if (found !== 0) return at + ((31 - Math.clz32(found & (0 - found))) >> 3);
-  }
-}
-
-/** Goes on from what `findStop` found, and returns the position of the string's closing quote. */
+/** Goes on from what `findInString` found, and returns the position of the string's closing quote. */
 function passEscapes(view: DataView, start: number): number {
   let at = start;
-  for (; view.getUint8(at) === BACKSLASH; at = findStop(view, at)) {
+  for (; view.getUint8(at) === BACKSLASH; at = findInString(view, at)) {
     const letter = view.getUint8(at + 1);
     at += 2;
     if (letter === LETTER_U) {
