@@ -1,32 +1,31 @@
 import { invalid, quote } from '../../../core/errors.ts';
 import { checkDistinct, requireName } from '../../../core/names.ts';
-import { parseFields, typeName } from '../../../core/type-syntax.ts';
+import { typeName } from '../../../core/type-syntax.ts';
 import type { Field } from '../../../core/types.ts';
 import type { JobRun } from '../../../job/run.ts';
+import { type ColumnChanges, columnChangesOf } from '../../../spec/column-changes.ts';
 import type { SpecOf } from '../../../spec/spec.ts';
 import { type Outcome, outcomeOf } from '../../../table/result.ts';
 import { countLiveRows } from '../read/row-count.ts';
 import {
   currentSchema,
   currentSnapshot,
-  defaultSpec,
   type IcebergField,
   type IcebergType,
   type TableMetadata,
 } from '../spec/metadata.ts';
-import { checkColumnName, childrenOf, fieldOf, schemaWithColumns, toIcebergFields } from '../spec/schema.ts';
+import {
+  checkApartFromPartitions,
+  checkColumnName,
+  childrenOf,
+  fieldOf,
+  schemaWithColumns,
+  toIcebergFields,
+} from '../spec/schema.ts';
 import { changeSchema, type TableUpdate } from '../spec/updates.ts';
 import { changeMetadata } from './change-metadata.ts';
 import { isPromotion, roleOf } from './evolve-schema.ts';
 import { checkProperty } from './properties.ts';
-
-/** The steps apply in this order, so the first three name columns as the table has them. */
-interface SchemaChange {
-  drop: readonly string[];
-  widen: readonly Field[];
-  rename: readonly [from: string, to: string][];
-  add: readonly Field[];
-}
 
 /** Properties that end in the name of a column, and so follow it. */
 const COLUMN_PROPERTIES = [
@@ -39,12 +38,7 @@ export function alterIcebergTable(run: JobRun, spec: SpecOf<'alter'>): Promise<O
   const { table: name, setOptions = {} } = spec;
   if (spec.iceberg !== undefined)
     throw invalid(`${name} is an Iceberg table, and "iceberg" is for a Paimon table's view`);
-  const change: SchemaChange = {
-    drop: spec.dropColumns ?? [],
-    widen: spec.widenColumns === undefined ? [] : parseFields(spec.widenColumns),
-    rename: Object.entries(spec.renameColumns ?? {}),
-    add: spec.addColumns === undefined ? [] : parseFields(spec.addColumns),
-  };
+  const change = columnChangesOf(spec);
   const changesColumns = Object.values(change).some((steps) => steps.length > 0);
   if (!changesColumns && Object.keys(setOptions).length === 0) {
     throw invalid('alter needs addColumns, renameColumns, dropColumns, widenColumns or setOptions');
@@ -65,7 +59,7 @@ export function alterIcebergTable(run: JobRun, spec: SpecOf<'alter'>): Promise<O
 }
 
 /** A name mapping stays as it is, since the files that need one keep the names that they were written with. */
-function alterColumns(table: string, metadata: TableMetadata, change: SchemaChange): IcebergField[] {
+function alterColumns(table: string, metadata: TableMetadata, change: ColumnChanges): IcebergField[] {
   const schema = currentSchema(metadata);
   let { fields } = schema;
   const resolve = (given: readonly string[]): IcebergField[] => {
@@ -99,16 +93,6 @@ function alterColumns(table: string, metadata: TableMetadata, change: SchemaChan
 function checkCanDrop(metadata: TableMetadata, column: IcebergField): void {
   const role = roleOf(metadata, column);
   if (role) throw invalid(`${quote(column.name)} cannot be dropped, since it is ${role}`);
-}
-
-/** Only the partition field that is a column's own value may have that column's name. */
-function checkApartFromPartitions(metadata: TableMetadata, fields: readonly IcebergField[]): void {
-  for (const { name, transform, 'source-id': source } of defaultSpec(metadata).fields) {
-    const isOwn = (id: number): boolean => id === source && (transform === 'identity' || transform === 'void');
-    if (fields.some((field) => field.name === name && !isOwn(field.id))) {
-      throw invalid(`a column cannot be named ${quote(name)}, as a field of the table's partitions is`);
-    }
-  }
 }
 
 function widenColumn(metadata: TableMetadata, column: IcebergField, wanted: Field): IcebergField {

@@ -2,6 +2,7 @@ import { invalid, quote } from '../../../core/errors.ts';
 import { checkDistinct, namesOf, requireName } from '../../../core/names.ts';
 import { typeName } from '../../../core/type-syntax.ts';
 import { type DataType, type Field, isBlob, isNested } from '../../../core/types.ts';
+import type { ColumnChanges } from '../../../spec/column-changes.ts';
 import { checkWritable, holdsBlob } from '../features.ts';
 import { layoutOf } from '../metadata/layout.ts';
 import type { TableSchema } from '../metadata/schema.ts';
@@ -11,13 +12,8 @@ import { changeOptions, optionNaming, renameInOptions, withoutOptionsOf } from '
 import { checkNewName, checkSchema, nextSchema } from './define.ts';
 import { checkFlagValue } from './option-flags.ts';
 
-/** The steps apply in this order. So the first three name columns as the table has them, and options as it will. */
-export interface Alteration {
-  drop: readonly string[];
-  widen: readonly Field[];
-  rename: readonly [from: string, to: string][];
-  add: readonly Field[];
-  /** Null resets an option. */
+export interface Alteration extends ColumnChanges {
+  /** These apply last, and so use the columns' new names. Null resets an option. */
   options: readonly [name: string, value: string | null][];
 }
 

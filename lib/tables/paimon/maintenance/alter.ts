@@ -1,6 +1,6 @@
 import { invalid } from '../../../core/errors.ts';
-import { parseFields } from '../../../core/type-syntax.ts';
 import type { JobRun } from '../../../job/run.ts';
+import { columnChangesOf } from '../../../spec/column-changes.ts';
 import type { SpecOf } from '../../../spec/spec.ts';
 import { idempotencyKeyOf } from '../../../table/idempotency.ts';
 import { type Outcome, outcomeOf } from '../../../table/result.ts';
@@ -14,10 +14,7 @@ import { changeTable } from './change.ts';
 
 export function alter(run: JobRun, spec: SpecOf<'alter'>): Promise<Outcome> {
   const alteration: Alteration = {
-    drop: spec.dropColumns ?? [],
-    widen: spec.widenColumns === undefined ? [] : parseFields(spec.widenColumns),
-    rename: Object.entries(spec.renameColumns ?? {}),
-    add: spec.addColumns === undefined ? [] : parseFields(spec.addColumns),
+    ...columnChangesOf(spec),
     options: Object.entries(withViewOption(spec.setOptions, spec.iceberg)),
   };
   if (Object.values(alteration).every((changes) => changes.length === 0)) {
