@@ -32,6 +32,7 @@ import {
   structColumn,
 } from './column.ts';
 import { firstWhere } from './compare.ts';
+import { withType } from './dictionary.ts';
 import { rescaleSafeIntegers } from './rescale.ts';
 import { usedBytes, usedItems, zeroBasedOffsets } from './slice.ts';
 import { constant } from './take.ts';
@@ -93,7 +94,7 @@ function widen(column: Column, to: DataType): Column | undefined {
   const from = column.type;
   const sameZone = from.kind === 'timestamp' && to.kind === 'timestamp' ? { ...from, zoned: to.zoned } : from;
   if (!widensTo(sameZone, to) || scaleOf(from) !== scaleOf(to)) return undefined;
-  if (column.layout !== 'fixed') return { ...column, type: to };
+  if (column.layout !== 'fixed') return withType(column, to);
   return isFloating(to) && from.kind !== to.kind ? undefined : resize(column, to, true);
 }
 

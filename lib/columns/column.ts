@@ -1,4 +1,5 @@
 import { sum } from '../core/collections.ts';
+import { unsupported } from '../core/errors.ts';
 import { BIGINT, type DataType, INT, isFloating, MAX_NARROW_PRECISION } from '../core/types.ts';
 
 interface Common {
@@ -19,6 +20,14 @@ export interface BytesColumn extends Common {
   readonly layout: 'bytes';
   readonly offsets: Int32Array;
   readonly bytes: Uint8Array;
+  /** Another form of the same values. A kernel that can work on it spares the column from being expanded. */
+  readonly dictionary?: Dictionary;
+}
+
+/** The entries differ, and none is NULL. Each row has the index of its entry, or -1 for NULL. */
+export interface Dictionary {
+  readonly entries: BytesColumn;
+  readonly indexes: Int32Array;
 }
 
 /** ARRAY and MAP, with offsets into `items` as for bytes. */
@@ -126,19 +135,39 @@ export function eitherNull(a: Uint8Array | undefined, b: Uint8Array | undefined)
   return nulls;
 }
 
-/** The memory that the rows take; an estimate for a slice of a list. */
+/** The memory that the rows take once they are expanded; an estimate for a slice of a list. */
 export function columnBytes(column: Column): number {
   switch (column.layout) {
     case 'fixed':
       return column.words.byteLength;
     case 'struct':
       return sum(column.children, columnBytes);
-    default: {
+    case 'bytes':
+      return (column.length + 1) * Int32Array.BYTES_PER_ELEMENT + valueBytes(column);
+    case 'list': {
       const span = column.offsets[column.length] - column.offsets[0];
-      const unit = column.layout === 'bytes' ? 1 : columnBytes(column.items) / (column.items.length || 1);
-      return column.offsets.byteLength + span * unit;
+      return column.offsets.byteLength + (span * columnBytes(column.items)) / (column.items.length || 1);
     }
   }
+}
+
+/** The lengths of the values, added up. */
+export function valueBytes(column: BytesColumn): number {
+  return column.dictionary ? expandedBytes(column.dictionary) : column.offsets[column.length] - column.offsets[0];
+}
+
+export function expandedBytes({ entries: { offsets }, indexes }: Dictionary): number {
+  let size = 0;
+  for (let row = 0; row < indexes.length; row++) {
+    const entry = indexes[row];
+    if (entry >= 0) size += offsets[entry + 1] - offsets[entry];
+  }
+  return size;
+}
+
+/** Refuses a column that is too large for its 32-bit offsets, which would wrap in silence. */
+export function checkSpan(span: number): void {
+  if (span >= 2 ** 31) throw unsupported('one task would hold over 2 GiB of a single column; use more buckets');
 }
 
 export function batchBytes(batch: Batch): number {

@@ -1,11 +1,11 @@
 import { sum } from '../core/collections.ts';
-import { unsupported } from '../core/errors.ts';
 import {
   type Batch,
   type BytesColumn,
   batchBytes,
   bytesColumn,
   type Column,
+  checkSpan,
   fixedColumn,
   type ListColumn,
   listColumn,
@@ -13,13 +13,21 @@ import {
   structColumn,
   wordsOf,
 } from './column.ts';
+import { dictionaryOf, expandDictionary, lookUp } from './dictionary.ts';
+import { groupRows } from './key-index.ts';
+import { compose, everyRow } from './positions.ts';
 import { bytesWithSlack } from './slack.ts';
 import { sliceBatch, usedBytes, usedItems } from './slice.ts';
+
+/** Short pieces lose their dictionary. Up to this share of rows, they are looked up again. */
+const MAX_PLAIN_SHARE = 1 / 16;
 
 /** Joins one or more columns of one type end to end. */
 export function concat(columns: readonly Column[]): Column {
   const [first] = columns;
   if (columns.length === 1) return first;
+  const shared = sharedDictionary(columns);
+  if (shared) return lookUp(shared.entries, concatArrays(Int32Array, shared.indexes));
   const nulls = concatNulls(columns);
   switch (first.layout) {
     case 'fixed':
@@ -39,6 +47,37 @@ export function concat(columns: readonly Column[]): Column {
       return structColumn(first.type, children, nulls);
     }
   }
+}
+
+/** One dictionary for some columns, and the indexes of each into it. The result is undefined unless nearly all rows have one. */
+export function sharedDictionary(
+  columns: readonly Column[],
+): { entries: BytesColumn; indexes: Int32Array[] } | undefined {
+  if (!columns.some(dictionaryOf)) return undefined;
+  const plain = columns.filter((column) => !dictionaryOf(column));
+  const rowsIn = (some: readonly Column[]): number => sum(some, ({ length }) => length);
+  if (rowsIn(plain) > MAX_PLAIN_SHARE * rowsIn(columns) || plain.some(({ nulls }) => nulls?.includes(1)))
+    return undefined;
+  const dictionaries = (columns as BytesColumn[]).map(
+    (column) => column.dictionary ?? { entries: column, indexes: everyRow(column.length) },
+  );
+  const lists = [...new Set(dictionaries.map(({ entries }) => entries))];
+  const all = concat(lists) as BytesColumn;
+  const { groups, firstRows } = groupRows([all], all.length);
+  const renumbered = new Map<BytesColumn, Int32Array | undefined>();
+  let start = 0;
+  for (const list of lists) {
+    const own = groups.subarray(start, start + list.length);
+    renumbered.set(list, own.every((group, entry) => group === entry) ? undefined : own);
+    start += list.length;
+  }
+  return {
+    entries: expandDictionary({ entries: all, indexes: Int32Array.from(firstRows) }),
+    indexes: dictionaries.map(({ entries, indexes }) => {
+      const numbers = renumbered.get(entries);
+      return numbers ? compose(numbers, indexes) : indexes;
+    }),
+  };
 }
 
 /** Joins batches end to end. A column that repeats an earlier one in every batch is joined only once. */
@@ -106,11 +145,6 @@ export function fillWith<T extends Uint8Array | Int32Array>(whole: T, parts: rea
     offset += part.length;
   }
   return whole;
-}
-
-/** Refuses a column that is too large for its 32-bit offsets, which would wrap in silence. */
-export function checkSpan(span: number): void {
-  if (span >= 2 ** 31) throw unsupported('one task would hold over 2 GiB of a single column; use more buckets');
 }
 
 function concatNulls(columns: readonly Column[]): Uint8Array | undefined {

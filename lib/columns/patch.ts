@@ -1,5 +1,15 @@
-import { type BytesColumn, bytesColumn, type Column, fixedColumn, strideOf, viewOf, wordsOf } from './column.ts';
-import { checkSpan, concat, shiftOffsets } from './concat.ts';
+import {
+  type BytesColumn,
+  bytesColumn,
+  type Column,
+  checkSpan,
+  fixedColumn,
+  strideOf,
+  viewOf,
+  wordsOf,
+} from './column.ts';
+import { concat, sharedDictionary, shiftOffsets } from './concat.ts';
+import { lookUp } from './dictionary.ts';
 import { numberRows } from './positions.ts';
 import { bytesWithSlack } from './slack.ts';
 import { allRows, copySpan, take } from './take.ts';
@@ -10,6 +20,12 @@ export function patch(column: Column, rows: Int32Array, values: Column): Column 
     const sources = allRows(column.length);
     numberRows(sources, rows, column.length);
     return take(concat([column, values]), sources);
+  }
+  const shared = sharedDictionary([column, values]);
+  if (shared) {
+    const indexes = shared.indexes[0].slice();
+    scatterWords(shared.indexes[1], rows, indexes, 1, 0);
+    return lookUp(shared.entries, indexes);
   }
   const nulls = patchNulls(column, rows, values);
   if (column.layout === 'bytes') return { ...patchBytes(column, rows, values as BytesColumn), nulls };

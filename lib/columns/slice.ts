@@ -1,9 +1,12 @@
 import { type Batch, type BytesColumn, type Column, type ListColumn, mapColumns, strideOf } from './column.ts';
+import { dictionaryOf, lookUp } from './dictionary.ts';
 import { countedFrom } from './positions.ts';
 
 /** Rows `start` up to `end`, sharing the buffers. */
 export function slice(column: Column, start: number, end: number): Column {
   if (start === 0 && end === column.length) return column;
+  const dictionary = dictionaryOf(column);
+  if (dictionary) return lookUp(dictionary.entries, dictionary.indexes.subarray(start, end));
   const length = end - start;
   const nulls = column.nulls?.subarray(start, end);
   switch (column.layout) {

@@ -3,8 +3,7 @@ import { quote } from '../core/errors.ts';
 import { typeName } from '../core/type-syntax.ts';
 import { type DataType, itemType, type TypeOf } from '../core/types.ts';
 import { RowError } from './cast.ts';
-import { type BytesColumn, bytesColumn, type Column } from './column.ts';
-import { checkSpan } from './concat.ts';
+import { type BytesColumn, bytesColumn, type Column, checkSpan } from './column.ts';
 import { bytesWithSlack } from './slack.ts';
 import { valueAt } from './values.ts';
 

@@ -4,6 +4,7 @@ import {
   bytesColumn,
   bytesOf,
   type Column,
+  checkSpan,
   type FixedColumn,
   fixedColumn,
   listColumn,
@@ -11,8 +12,9 @@ import {
   strideOf,
   viewOf,
 } from './column.ts';
-import { checkSpan, shiftOffsets } from './concat.ts';
-import { everyRow, isEveryRow } from './positions.ts';
+import { shiftOffsets } from './concat.ts';
+import { dictionaryOf, lookUp } from './dictionary.ts';
+import { compose, everyRow, isEveryRow } from './positions.ts';
 import { bytesWithSlack, copyLoosely, hasSlack, viewWithSlack } from './slack.ts';
 import { fromValues } from './values.ts';
 
@@ -55,6 +57,10 @@ function longStretches(rows: Int32Array): number[] | undefined {
 
 function copyStretches(column: Column, rows: Int32Array, stretches: readonly number[]): Column {
   if (column.layout !== 'fixed' && column.layout !== 'bytes') return gather(column, rows, false);
+  const dictionary = dictionaryOf(column);
+  if (dictionary) {
+    return lookUp(dictionary.entries, copyRanges(dictionary.indexes, stretches, 1, new Int32Array(rows.length)));
+  }
   const nulls = column.nulls && copyRanges(column.nulls, stretches, 1, new Uint8Array(rows.length));
   if (column.layout === 'fixed') {
     const stride = strideOf(column.type);
@@ -98,10 +104,14 @@ export function allRows(length: number): Int32Array {
 }
 
 export function constant(type: DataType, value: Value, length: number): Column {
-  return take(fromValues(type, [value]), new Int32Array(length));
+  const entry = fromValues(type, [value]);
+  const rows = new Int32Array(length);
+  return entry.layout === 'bytes' && value !== null ? lookUp(entry, rows) : take(entry, rows);
 }
 
 function gather(column: Column, rows: Int32Array, gaps: boolean): Column {
+  const dictionary = dictionaryOf(column);
+  if (dictionary) return lookUp(dictionary.entries, compose(dictionary.indexes, rows));
   const nulls = gaps || column.nulls ? gatherNulls(column.nulls, rows) : undefined;
   switch (column.layout) {
     case 'fixed':

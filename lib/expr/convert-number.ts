@@ -1,5 +1,4 @@
-import { bytesColumn, type Column, fixedColumn, floats } from '../columns/column.ts';
-import { checkSpan } from '../columns/concat.ts';
+import { bytesColumn, type Column, checkSpan, fixedColumn, floats } from '../columns/column.ts';
 import { formatScalar, shortestFloat } from '../core/format-scalar.ts';
 import { misfit, parseScalar } from '../core/parse-scalar.ts';
 import { type DataType, isFloating, isInteger, scaleOf, type Value } from '../core/types.ts';

@@ -1,6 +1,5 @@
 import { RowError } from '../columns/cast.ts';
-import { type Column, eitherNull, floats } from '../columns/column.ts';
-import { checkSpan } from '../columns/concat.ts';
+import { type Column, checkSpan, eitherNull, floats } from '../columns/column.ts';
 import { take } from '../columns/take.ts';
 import { fromValues, valueReader } from '../columns/values.ts';
 import { LakeError } from '../core/errors.ts';

@@ -1,6 +1,5 @@
 import { isAscii } from 'node:buffer';
-import { type BytesColumn, bytesColumn, type Column, fixedColumn, wordsOf } from '../../columns/column.ts';
-import { checkSpan } from '../../columns/concat.ts';
+import { type BytesColumn, bytesColumn, type Column, checkSpan, fixedColumn, wordsOf } from '../../columns/column.ts';
 import { usedBytes, zeroBasedOffsets } from '../../columns/slice.ts';
 import { copyBytes } from '../../columns/take.ts';
 import { BOOLEAN, BYTES, type DataType, INT, STRING } from '../../core/types.ts';

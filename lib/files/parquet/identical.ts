@@ -1,5 +1,6 @@
 import { asBits, asBuffer, type Column } from '../../columns/column.ts';
 import { comparator } from '../../columns/compare.ts';
+import { sharedDictionary } from '../../columns/concat.ts';
 import { usedBytes, zeroBasedOffsets } from '../../columns/slice.ts';
 
 /** Whether two scalar columns of one type and length would be stored alike: -0.0 is not 0.0 here. */
@@ -7,6 +8,8 @@ export function areIdentical(a: Column, b: Column): boolean {
   if (a.layout === 'fixed' && b.layout === 'fixed' && !a.nulls && !b.nulls) {
     return asBuffer(a.words).equals(asBuffer(b.words));
   }
+  const shared = sharedDictionary([a, b]);
+  if (shared) return asBuffer(shared.indexes[0]).equals(asBuffer(shared.indexes[1]));
   if (a.layout === 'bytes' && b.layout === 'bytes' && !a.nulls && !b.nulls) {
     const [sizes, others] = [a, b].map((column) => asBuffer(zeroBasedOffsets(column)));
     return sizes.equals(others) && asBuffer(usedBytes(a)).equals(usedBytes(b));

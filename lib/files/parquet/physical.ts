@@ -9,6 +9,7 @@ import {
   strideOf,
   viewOf,
 } from '../../columns/column.ts';
+import { withType } from '../../columns/dictionary.ts';
 import { bytesWithSlack } from '../../columns/slack.ts';
 import { usedBytes } from '../../columns/slice.ts';
 import { valueAt } from '../../columns/values.ts';
@@ -86,7 +87,7 @@ export function toPhysical(column: Column, element: Omit<SchemaElement, 'name'> 
   const size = fixedSize(element);
   if (element.logical?.uuid) return mapValues(column, type, parseUuid);
   if (element.logical?.float16) return toHalfFloats(column);
-  if (column.layout !== 'fixed') return size ? checkSize(column as BytesColumn, size) : { ...column, type };
+  if (column.layout !== 'fixed') return size ? checkSize(column as BytesColumn, size) : withType(column, type);
   if (element.hybrid) return toPhysical(toHybrid(column, element), { ...element, hybrid: undefined });
   if (element.type === Physical.int96) return toInt96(column);
   if (type === BYTES) return decimalsToBytes(column, size ?? MAX_DECIMAL_SIZE);

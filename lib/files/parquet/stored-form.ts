@@ -44,9 +44,10 @@ export function storedFormOf(column: Column, field: Field): StoredForm | undefin
 }
 
 function identityOf(column: Column): Int32Array | undefined {
-  return column.layout === 'fixed' ? column.words : column.layout === 'bytes' ? column.offsets : undefined;
+  if (column.layout === 'bytes') return column.dictionary?.indexes ?? column.offsets;
+  return column.layout === 'fixed' ? column.words : undefined;
 }
 
 function bytesIn(column: Column): Uint8Array | undefined {
-  return column.layout === 'bytes' ? column.bytes : undefined;
+  return column.layout === 'bytes' ? (column.dictionary?.entries ?? column).bytes : undefined;
 }

@@ -1,6 +1,7 @@
 import { RowError } from '../../columns/cast.ts';
 import { type Batch, type Column, pick } from '../../columns/column.ts';
 import { concat } from '../../columns/concat.ts';
+import { withType } from '../../columns/dictionary.ts';
 import { compose, everyRow, numberRows, rowsHolding, setRows } from '../../columns/positions.ts';
 import { rowsWhere, selectRows, take } from '../../columns/take.ts';
 import { groupBy, range } from '../../core/collections.ts';
@@ -113,10 +114,7 @@ export class Clauses {
         if (groups.length > 1) numberRows(sources, subset, offset);
         offset += subset.length;
       }
-      results.push({
-        ...(groups.length === 1 ? computed[0] : take(concat(computed), sources)),
-        type: fields[column].type,
-      });
+      results.push(withType(groups.length === 1 ? computed[0] : take(concat(computed), sources), fields[column].type));
     }
     return { length: rows.length, columns: results };
   }

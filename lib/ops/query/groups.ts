@@ -1,11 +1,8 @@
-import type { BytesColumn, Column } from '../../columns/column.ts';
+import type { Column } from '../../columns/column.ts';
 import { comparator } from '../../columns/compare.ts';
+import { dictionaryOf } from '../../columns/dictionary.ts';
 import { hashRows } from '../../columns/hash.ts';
 import { Scratch } from '../../columns/scratch.ts';
-import { viewWithSlack } from '../../columns/slack.ts';
-
-/** Text of up to this many bytes fits one word beside its length. */
-const SHORT_TEXT = 3;
 
 const slotScratch = new Scratch();
 const rowScratch = new Scratch();
@@ -19,7 +16,7 @@ export interface RowGroups {
 /** Groups rows with equal keys in one pass. Unlike a `KeyIndex`, it keeps nothing to look keys up by afterwards. */
 export function findGroups(keys: readonly Column[], length: number): RowGroups {
   if (keys.length === 0) return { groups: new Int32Array(length), firstRows: new Int32Array(Math.min(length, 1)) };
-  const codes = shortCodes(keys, length);
+  const codes = packIndexes(keys, length);
   const groups = codes ?? hashRows(keys, length);
   const firstRows = rowScratch.words(length);
   const slots = slotScratch.words(2 ** Math.ceil(Math.log2(Math.max(length, 4) * 1.5) + 1)).fill(0);
@@ -56,33 +53,16 @@ function numberGroups(
   return count;
 }
 
-/** Flags and codes are common keys. Where all keys are text with three bytes between them, a word holds a row's whole key. */
-function shortCodes(keys: readonly Column[], length: number): Int32Array | undefined {
-  if (keys.length > SHORT_TEXT || keys.some(({ layout }) => layout !== 'bytes')) return undefined;
+/** Flags and codes are common keys. Where all keys have small dictionaries, a word holds a row's whole key. */
+function packIndexes(keys: readonly Column[], length: number): Int32Array | undefined {
+  const dictionaries = keys.flatMap((key) => dictionaryOf(key) ?? []);
+  const combinations = dictionaries.reduce((product, { entries }) => product * (entries.length + 1), 1);
+  if (dictionaries.length < keys.length || combinations > 2 ** 31) return undefined;
   const codes = new Int32Array(length);
-  const width = Math.floor(SHORT_TEXT / keys.length);
-  const fit = (keys as BytesColumn[]).every(({ offsets, bytes, nulls }) =>
-    appendCodes(codes, offsets, viewWithSlack(bytes), nulls, width),
-  );
-  return fit ? codes : undefined;
+  for (const { entries, indexes } of dictionaries) appendIndexes(codes, indexes, entries.length + 1);
+  return codes;
 }
 
-/** Appends each value's bytes below a 1 bit, or zeros for NULL. It returns false at a value of over `width` bytes. */
-function appendCodes(
-  codes: Int32Array,
-  offsets: Int32Array,
-  bytes: DataView,
-  nulls: Uint8Array | undefined,
-  width: number,
-): boolean {
-  const shift = 8 * width + 1;
-  for (let row = 0, start = offsets[0], rows = codes.length; row < rows; row++) {
-    const end = offsets[row + 1];
-    if (end - start > width) return false;
-    const mark = 1 << ((end - start) << 3);
-    const code = mark | (bytes.getInt32(start, true) & (mark - 1));
-    codes[row] = (codes[row] << shift) | (nulls !== undefined && nulls[row] === 1 ? 0 : code);
-    start = end;
-  }
-  return true;
+function appendIndexes(codes: Int32Array, indexes: Int32Array, radix: number): void {
+  for (let row = 0; row < codes.length; row++) codes[row] = Math.imul(codes[row], radix) + indexes[row] + 1;
 }

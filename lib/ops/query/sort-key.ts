@@ -1,6 +1,13 @@
-import { type BytesColumn, bytesColumn, type Column, fixedColumn, strideOf, wordsOf } from '../../columns/column.ts';
+import {
+  type BytesColumn,
+  bytesColumn,
+  type Column,
+  checkSpan,
+  fixedColumn,
+  strideOf,
+  wordsOf,
+} from '../../columns/column.ts';
 import { normalizeKey } from '../../columns/compare.ts';
-import { checkSpan } from '../../columns/concat.ts';
 import { BIGINT, BYTES, type DataType, INT, isFloating } from '../../core/types.ts';
 import type { Direction } from '../../spec/query/syntax.ts';
 

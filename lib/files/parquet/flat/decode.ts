@@ -1,10 +1,9 @@
-import { type BytesColumn, bytesColumn, type Column, fixedColumn, strideOf } from '../../../columns/column.ts';
+import { type BytesColumn, type Column, fixedColumn, strideOf } from '../../../columns/column.ts';
 import { firstWhere } from '../../../columns/compare.ts';
 import { concat, concatArrays } from '../../../columns/concat.ts';
-import { compose, countedFrom, everyRow } from '../../../columns/positions.ts';
+import { canKeep, lookUp } from '../../../columns/dictionary.ts';
+import { compose, countedFrom } from '../../../columns/positions.ts';
 import { Scratch } from '../../../columns/scratch.ts';
-import { bytesWithSlack } from '../../../columns/slack.ts';
-import { usedBytes } from '../../../columns/slice.ts';
 import { take } from '../../../columns/take.ts';
 import { fromValues } from '../../../columns/values.ts';
 import { type DataType, isNested } from '../../../core/types.ts';
@@ -25,8 +24,6 @@ const ENCODINGS: readonly number[] = Object.values(Encoding);
 
 /** This buffer holds a page whose values are all copied out of it. */
 const scratch = new Scratch();
-/** This one holds a page's values of one byte each, as words. */
-const flagScratch = new Scratch();
 
 /** Whether `decodeFlat` knows a chunk's codec and encodings. */
 export function canDecodeFlat({ codec, encodings }: ChunkMetadata): boolean {
@@ -134,6 +131,7 @@ class ValueDecoder {
   readonly #type: DataType;
   readonly #rowCount: number;
   #dictionary: Column | undefined;
+  #keepsDictionary = false;
   /** Pages of indexes are expanded side by side in here, so that they need not be joined afterwards. */
   #words: Int32Array | undefined;
   #used = 0;
@@ -147,6 +145,7 @@ class ValueDecoder {
 
   setDictionary({ values, count }: Page): void {
     this.#dictionary = fromPhysical(decodePlain(values, this.#element, count), this.#element, this.#type);
+    this.#keepsDictionary = canKeep(this.#dictionary);
   }
 
   /** Decodes all `count` values of a page, or those at some positions, where -1 gives NULL. */
@@ -176,7 +175,7 @@ class ValueDecoder {
     const narrow = width <= NARROW_BITS;
     if (narrow && positions) {
       const picked = pickHybrid(runs, width, count, positions);
-      return allBelow(picked, dictionary.length, -1) ? take(dictionary, picked) : undefined;
+      return allBelow(picked, dictionary.length, -1) ? this.#entriesAt(dictionary, picked) : undefined;
     }
     if (narrow && dictionary.layout === 'fixed' && strideOf(dictionary.type) <= 2) {
       const stride = strideOf(dictionary.type);
@@ -185,13 +184,14 @@ class ValueDecoder {
         ? fixedColumn(dictionary.type, words)
         : undefined;
     }
-    if (narrow && dictionary.layout === 'bytes' && dictionary.offsets.every((offset, entry) => offset === entry)) {
-      return expandFlags(dictionary, runs, width, count);
-    }
     const indexes = decodeHybrid(runs, width, count);
     return allBelow(indexes, dictionary.length)
-      ? take(dictionary, positions ? compose(indexes, positions) : indexes)
+      ? this.#entriesAt(dictionary, positions ? compose(indexes, positions) : indexes)
       : undefined;
+  }
+
+  #entriesAt(dictionary: Column, indexes: Int32Array): Column {
+    return this.#keepsDictionary ? lookUp(dictionary as BytesColumn, indexes) : take(dictionary, indexes);
   }
 
   #room(count: number, stride: number): Int32Array {
@@ -200,15 +200,6 @@ class ValueDecoder {
     this.#used += count * stride;
     return this.#words.subarray(this.#used - count * stride, this.#used);
   }
-}
-
-/** Entries of one byte each, as flags and status codes are, expand like numbers and need no offsets of their own. */
-function expandFlags(dictionary: BytesColumn, runs: Uint8Array, width: number, count: number): Column | undefined {
-  const words = flagScratch.words(count);
-  if (!expandHybrid(runs, width, new Int32Array(usedBytes(dictionary)), 1, words)) return undefined;
-  const bytes = bytesWithSlack(count);
-  bytes.set(words);
-  return bytesColumn(dictionary.type, everyRow(count + 1), bytes);
 }
 
 function decodePhysical(bytes: Uint8Array, encoding: number, element: SchemaElement, count: number): Column {

@@ -1,4 +1,5 @@
 import { type Column, strideOf, wordsOf } from '../../../columns/column.ts';
+import { dictionaryOf } from '../../../columns/dictionary.ts';
 import { Scratch } from '../../../columns/scratch.ts';
 import { viewWithSlack } from '../../../columns/slack.ts';
 import { usedBytes, zeroBasedOffsets } from '../../../columns/slice.ts';
@@ -17,21 +18,21 @@ const MAX_BYTES = MiB;
 const SMALL_VALUES = 2 ** 15;
 const MULTIPLIER = 0x9e3779b1 | 0;
 
-export interface Dictionary {
+export interface Entries {
   /** The row in which each entry first appears. */
   firstRows: Int32Array;
   indexes: Int32Array;
 }
 
 /** Entries are told apart by their bits. Each slot holds an index plus one, or 0 while it is free. */
-interface Table extends Dictionary {
+interface Table extends Entries {
   slots: Int32Array;
 }
 
 const scratch = new Scratch();
 
 /** Builds a dictionary of non-NULL physical values, if they repeat enough. Its indexes last until the next call. */
-export function buildDictionary(values: Column): Dictionary | undefined {
+export function buildDictionary(values: Column): Entries | undefined {
   const limit = isInteger(values.type) ? MAX_INTEGER_ENTRIES : MAX_ENTRIES;
   const capacity = Math.min(limit, Math.floor(values.length / MIN_REPEATS));
   if (values.type.kind === 'boolean' || capacity === 0) return undefined;
@@ -40,12 +41,18 @@ export function buildDictionary(values: Column): Dictionary | undefined {
     indexes: scratch.words(values.length),
     slots: new Int32Array(2 ** (33 - Math.clz32(capacity))),
   };
-  const count =
-    values.layout === 'bytes'
-      ? indexBytes(viewWithSlack(usedBytes(values)), zeroBasedOffsets(values), table)
-      : (indexSmall(wordsOf(values), strideOf(values.type), table) ??
-        indexWords(wordsOf(values), strideOf(values.type), table));
+  const count = index(values, table);
   return count > 0 ? { firstRows: table.firstRows.subarray(0, count), indexes: table.indexes } : undefined;
+}
+
+function index(values: Column, table: Table): number {
+  const indexes = dictionaryOf(values)?.indexes;
+  if (values.layout === 'bytes' && !indexes) {
+    return indexBytes(viewWithSlack(usedBytes(values)), zeroBasedOffsets(values), table);
+  }
+  const words = indexes ?? wordsOf(values);
+  const stride = indexes ? 1 : strideOf(values.type);
+  return indexSmall(words, stride, table) ?? indexWords(words, stride, table);
 }
 
 const smallSlots = new Int32Array(SMALL_VALUES);

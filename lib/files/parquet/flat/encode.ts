@@ -27,7 +27,7 @@ import { bitWidth } from './bits.ts';
 import { ChunkBuilder } from './chunk-builder.ts';
 import { encodeSharedPrefix } from './delta-bytes.ts';
 import { encodeDelta } from './delta-writer.ts';
-import { buildDictionary, type Dictionary } from './dictionary.ts';
+import { buildDictionary, type Entries } from './dictionary.ts';
 import { encodeHybrid, encodeRepeat } from './hybrid.ts';
 import { countOf, leavesOf } from './nesting.ts';
 import { encodePlain } from './plain.ts';
@@ -70,7 +70,7 @@ interface OpenChunk {
 export function encodeFlat(column: Column, { type }: Field, style: FlatStyle): FlatChunk {
   const { length } = column;
   const present = column.nulls?.includes(1) ? take(column, rowsOtherThan(column.nulls, 1)) : column;
-  const dense = { ...present, nulls: undefined };
+  const dense = present.nulls ? { ...present, nulls: undefined } : present;
   const { chunk, pageCount, distinct, encode } = openChunk(dense, type, length, style);
   const pageRows = Math.ceil(length / pageCount);
   for (let start = 0, done = 0; start < length; start += pageRows) {
@@ -137,7 +137,7 @@ function openChunk(dense: Column, type: DataType, entryCount: number, style: Fla
 }
 
 /** Builds the dictionary of a column whose first `count` rows are only there to give the first entries. */
-function dictionaryAfter(count: number, column: Column): Dictionary {
+function dictionaryAfter(count: number, column: Column): Entries {
   const { groups, firstRows } = groupRows([column], column.length);
   return { firstRows: Int32Array.from(firstRows), indexes: groups.subarray(count) };
 }
@@ -174,7 +174,7 @@ function levelsOf(nulls: Uint8Array): Int32Array {
   return levels;
 }
 
-function encodeIndexes({ firstRows, indexes }: Dictionary, start: number, end: number): Encoded {
+function encodeIndexes({ firstRows, indexes }: Entries, start: number, end: number): Encoded {
   const width = Math.max(bitWidth(firstRows.length - 1), 1);
   return [Encoding.rleDictionary, Uint8Array.of(width), encodeHybrid(indexes.subarray(start, end), width)];
 }

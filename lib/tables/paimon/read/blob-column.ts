@@ -1,5 +1,4 @@
-import { bytesColumn, type Column } from '../../../columns/column.ts';
-import { checkSpan } from '../../../columns/concat.ts';
+import { bytesColumn, type Column, checkSpan } from '../../../columns/column.ts';
 import { rowsWhere } from '../../../columns/take.ts';
 import { mapConcurrently } from '../../../core/collections.ts';
 import type { DataType } from '../../../core/types.ts';
