@@ -134,6 +134,19 @@ test('keeps the spaces with which values begin', async () => {
   ]);
 });
 
+test.each([';', '|', '\t'])('does not read a row that is divided by %j into its key', async (delimiter) => {
+  const t = await replica('dms', 'id STRING, v STRING');
+  const files = { [LOAD]: `a${delimiter}x\n`, [FIRST]: `I${delimiter}b${delimiter}y,z\n` };
+  for (const name of [LOAD, FIRST]) await t.refuses({ [name]: files[name] }, /line 1: .*set csv\.delimiter/);
+  await t.apply(files, { source: { csv: { delimiter } } });
+  await t.apply({ 'LOAD00000002.csv': `c${delimiter}d,w\n` });
+  await t.holds([
+    ['a', 'x'],
+    ['b', 'y,z'],
+    [`c${delimiter}d`, 'w'],
+  ]);
+});
+
 test('finds the Op of a load, or asks', async () => {
   const numbered = await replica('dms', 'id INT, v STRING, later INT');
   await numbered.apply({ [LOAD]: 'I,1,a\n' });

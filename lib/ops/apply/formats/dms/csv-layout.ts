@@ -46,6 +46,7 @@ export async function findCsvLayout({ store }: TaskContext, plan: LayoutPlan, fi
   const cells = await scanCells(store, file, csv);
   if (!cells) return csv;
   const { first } = cells;
+  if (plan.csv.delimiter === undefined) checkCommas(plan, file, cells);
   const hasHeader = csv.header ?? isHeader(plan, file, cells);
   const columns = hasHeader ? first : nameCells(plan, file, cells);
   return {
@@ -55,6 +56,16 @@ export async function findCsvLayout({ store }: TaskContext, plan: LayoutPlan, fi
     null: csv.null ?? nullTokens(plan, file, cells, columns),
     shortRows: columns[0] === OP ? { mark: 'D', cells: cellsOfDelete(plan, columns) } : undefined,
   };
+}
+
+/** With another `CsvDelimiter`, a load's row would pass for that of an older, narrower table, with all values in its key. */
+function checkCommas({ known }: LayoutPlan, file: InputFile, { first, line }: Cells): void {
+  const other = /[;|\t]/.exec(first[0])?.[0];
+  if (other === undefined || (isLoadFile(file.name) && first.length >= (known.length || 2))) return;
+  throw invalidAt(
+    { file: file.name, line },
+    `the fields may be divided by ${quote(other)}; set csv.delimiter to the CsvDelimiter of the endpoint`,
+  );
 }
 
 /** A delete needs its key, and the columns that order it. */
