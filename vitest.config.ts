@@ -20,6 +20,17 @@ const SEEDED = [
   'test/ops/join/kernel.test.ts',
   'test/tables/paimon/{buckets/buckets,changelog/changelog,filters,maintenance/compact,merge-engines/sql}.test.ts',
 ];
+/** These start many processes, simulate a whole stack, or run a job once for each of its calls. They run with the seeded. */
+const LONG = [
+  'test/bench/workloads.test.ts',
+  'test/cli/processes.test.ts',
+  'test/ops/relay.test.ts',
+  'test/package/manual/examples.test.ts',
+  'test/release/disk.test.ts',
+  'test/runners/stack/{doctor,faults,upkeep}.test.ts',
+  'test/tables/folder/commit.test.ts',
+];
+const SLOW = [...SEEDED, ...LONG];
 const WITH_PEERS = [
   'test/debezium/**',
   'test/engines/**',
@@ -41,8 +52,8 @@ export default defineConfig({
   test: {
     maxWorkers: '100%',
     projects: [
-      { test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: [...WITH_PEERS, ...SEEDED], ...inProcess } },
-      { test: { name: 'seeded', include: SEEDED, exclude: WITH_PEERS, ...inProcess } },
+      { test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: [...WITH_PEERS, ...SLOW], ...inProcess } },
+      { test: { name: 'seeded', include: SLOW, exclude: WITH_PEERS, ...inProcess } },
       {
         test: {
           name: 'package',
