@@ -22,6 +22,8 @@ export interface CommitContext {
   ledger: Ledger;
   clock: Clock;
   beginCommit?: BeginCommit;
+  /** Paces the tries. It gives what `look` finds once it is time for the next, or ends them by rejecting. */
+  beforeTry?<Head>(lostRaces: number, look: () => Promise<Head>): Promise<Head>;
 }
 
 /** A change built on the table as it is now, or the reason why the job's work no longer fits it. */
@@ -46,8 +48,9 @@ export async function commit<Result, Conflict>(
   idempotencyKey: IdempotencyKey | undefined,
   propose: (last: Turn | undefined) => Promise<Proposal<Result, Conflict>>,
 ): Promise<TurnResult<Result, Conflict>> {
-  while (true) {
-    const last = await settleLastTurn(context.ledger, target);
+  const look = (): Promise<Turn | undefined> => settleLastTurn(context.ledger, target);
+  for (let lostRaces = 0; ; lostRaces++) {
+    const last = await (context.beforeTry?.(lostRaces, look) ?? look());
     const turn = (last?.claim.turn ?? 0) + 1;
     const earlier = idempotencyKey && (await Receipts.inLedger(context.ledger, target).replay<Result>(idempotencyKey));
     if (earlier) return earlier;

@@ -2,12 +2,13 @@ import type { JobStats } from 'lakemerge';
 import { mapConcurrently, range } from '../core/collections.ts';
 import { tablesOf } from '../spec/visit.ts';
 import { createDocument, readDocument } from '../storage/documents.ts';
-import { below } from '../storage/store.ts';
 import type { Environment, Job, Stage } from './job.ts';
+import { stepLocation } from './location.ts';
 import { Meter } from './meter.ts';
 import { RELEASE } from './release.ts';
 import { noUsage, type Usage, type Via } from './resources.ts';
-import { JobRun, type Progress, Suspension, UnusableJournal } from './run.ts';
+import { JobRun, type Progress, UnusableJournal } from './run.ts';
+import { Suspension } from './suspension.ts';
 import { withTableStores } from './task.ts';
 
 const CONCURRENT_READS = 16;
@@ -52,10 +53,11 @@ export async function advanceJob<Value>(
     value = await operation(run);
   } catch (error) {
     if (!(error instanceof Suspension)) {
-      await run.discardUploads();
+      await Promise.all([run.discardUploads(), run.priority.withdraw()]);
       throw error;
     }
   }
+  await (run.progress.pending ? run.priority.handOver() : run.priority.withdraw());
   run.checkReplayed();
   meter.addTo(run.context.usage, { recorded: run.progress.pending !== undefined });
   if (!run.progress.pending) {
@@ -84,8 +86,4 @@ function usable(step: Step | undefined): Step {
   if (!step) throw new UnusableJournal("the job's journal is gone, as after a clean-up");
   if (step.release !== RELEASE) throw new UnusableJournal(`another release of lakemerge than ${RELEASE} began the job`);
   return step;
-}
-
-function stepLocation(job: Job, step: number): string {
-  return below(job.scratch, `step-${step}.json`);
 }

@@ -11,6 +11,10 @@ const DISCARDING: Upload = {
   abort: async () => undefined,
 };
 
+export function checkCancelled(signal: Environment['signal']): void {
+  if (signal?.aborted) throw new LakeError('unavailable', 'the job was cancelled');
+}
+
 /** A store that counts the bytes that pass through it, other than those of scratch objects. */
 export class MeteredStore extends RoutingStore {
   /** The data files uploaded so far. Nothing names them until a commit does. */
@@ -33,7 +37,7 @@ export class MeteredStore extends RoutingStore {
 
   /** A commit uses neither ranges nor uploads, so it is never stopped halfway. */
   checkCancelled(): void {
-    if (this.#signal?.aborted) throw new LakeError('unavailable', 'the job was cancelled');
+    checkCancelled(this.#signal);
   }
 
   override async read(location: string): Promise<Uint8Array> {

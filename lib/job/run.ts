@@ -5,14 +5,16 @@ import { tablesOf } from '../spec/visit.ts';
 import { CrashGuard } from './crash-guard.ts';
 import { HeldStore } from './held-store.ts';
 import type { Environment, Job } from './job.ts';
+import { isStep } from './location.ts';
 import type { MeteredStore } from './metered-store.ts';
 import { packTasks } from './packing.ts';
+import { Priority } from './priority.ts';
+import type { PriorityMark } from './priority-marks.ts';
 import { RELEASE } from './release.ts';
 import { addUsage, type Usage, type Via } from './resources.ts';
 import { assignTasks, type FinishedTask, type PendingTask, readResults, reviewTasks, type StageTask } from './stage.ts';
+import { Postponement, Suspension } from './suspension.ts';
 import { type TaskContext, type TaskKind, type TaskSetting, taskContext } from './task.ts';
-
-const CHECKPOINT = 'checkpoint';
 
 /** How far a job has come. */
 export interface Progress {
@@ -23,6 +25,7 @@ export interface Progress {
   usage: Usage;
   /** Data files that no commit names yet. */
   uploads: string[];
+  priority?: PriorityMark;
 }
 
 /** One step of a job's plan, in a sentence for people. A step that matches rows also says how it splits the work. */
@@ -30,9 +33,6 @@ export interface PlanNote {
   sentence: string;
   via?: Via;
 }
-
-/** Unwinds an operation that can go no further in this call: it waits for tasks, or has explained itself. */
-export class Suspension {}
 
 /**
  * A job cannot go on from its journal, however often it tries. Only its runner knows whether the job has committed, so
@@ -56,6 +56,7 @@ export class JobRun {
   readonly job: Job;
   readonly environment: Environment;
   readonly context: TaskContext;
+  readonly priority: Priority;
 
   /** The plan so far, as `note` has recorded it. */
   readonly plan: PlanNote[] = [];
@@ -90,6 +91,7 @@ export class JobRun {
     this.job = job;
     this.environment = environment;
     this.context = { ...context, store: this.#held };
+    this.priority = new Priority(environment, job, progress.priority);
 
     this.#entries = progress.entries;
     this.#earlier = progress.entries.length;
@@ -102,7 +104,13 @@ export class JobRun {
   /** What this call of `advance` has added to the journal. */
   get progress(): Progress {
     const uploads = [...this.#inherited, ...this.#store.uploads];
-    return { entries: this.#entries.slice(this.#earlier), pending: this.#pending, usage: this.context.usage, uploads };
+    const entries = this.#entries.slice(this.#earlier);
+    return { entries, pending: this.#pending, usage: this.context.usage, uploads, priority: this.priority.mark };
+  }
+
+  /** Whether an earlier step went on from here, and so has done what is done here outside the journal. */
+  get isReplaying(): boolean {
+    return this.#next < this.#labels.length;
   }
 
   /** Computes a value once for the whole job. It must be plain JSON, and `label` tells this call from all others. */
@@ -192,12 +200,23 @@ export class JobRun {
     this.#store.uploads.length = 0;
   }
 
-  /** Deletes the files uploaded since the last commit, as far as no other attempt can be committing them. */
-  async discardUploads(): Promise<void> {
+  /** Deletes the files uploaded since the last commit, and returns those that another attempt may be committing. */
+  async discardUploads(): Promise<string[]> {
+    const spared = this.job.repeatable ? this.#inherited : [];
     const unneeded = [...(this.job.repeatable ? [] : this.#inherited), ...this.#store.uploads];
     this.keepUploads();
     // What cannot be deleted is merely an orphan.
     await this.environment.store.delete(unneeded).catch(() => undefined);
+    return spared;
+  }
+
+  /** Deletes the shuffles and stages so far, for a job that starts over, unless a repeat of a step may still read them. */
+  async discardScratch(): Promise<void> {
+    if (this.job.repeatable) return;
+    const { store } = this.environment;
+    const files = await store.list(this.job.scratch).catch(() => []);
+    const unneeded = files.map(({ location }) => location).filter((location) => !isStep(this.job, location));
+    await store.delete(unneeded).catch(() => undefined);
   }
 
   /**
@@ -205,13 +224,9 @@ export class JobRun {
    * the work so far, so that the rest gets a whole invocation, and a repeat of that does not begin at the start.
    */
   #checkpoint(): Promise<void> {
-    return this.remember(CHECKPOINT, async () => {
+    return this.remember('checkpoint', async () => {
       const isResumed = this.#pending !== undefined;
-      this.#pending = undefined;
-      if (isResumed || !(this.#hasCrashed || this.environment.isLate?.())) return;
-      await this.#held.persist();
-      this.#pending = { name: CHECKPOINT, tasks: [] };
-      throw new Suspension();
+      if (!isResumed && (this.#hasCrashed || this.environment.isLate?.())) throw new Postponement();
     });
   }
 
@@ -231,14 +246,28 @@ export class JobRun {
     try {
       if (!this.#pending) this.#store.checkCancelled();
       if (this.#guard) await this.#guard.enter();
+      const value = await this.#attempt(label, compute);
+      this.#pending = undefined;
       // The first run sees what a replay will see.
-      this.#entries.push(JSON.parse(JSON.stringify({ label, value: await compute(), warnings: warnings() })));
+      this.#entries.push(JSON.parse(JSON.stringify({ label, value, warnings: warnings() })));
     } catch (error) {
       if (error instanceof Suspension) throw error;
       this.#entries.push({ label, error: asLakeError(error).toJSON(), warnings: warnings() });
       this.#pending = undefined;
       if (hasKind(error, 'unknown-outcome')) this.keepUploads();
       else await this.discardUploads();
+      throw error;
+    }
+  }
+
+  /** A postponed call is recorded as a stage with no tasks. */
+  async #attempt(label: string, compute: () => Promise<unknown>): Promise<unknown> {
+    try {
+      return await compute();
+    } catch (error) {
+      if (!(error instanceof Postponement)) throw error;
+      await this.#held.persist();
+      this.#pending = { name: label, tasks: [] };
       throw error;
     }
   }
@@ -252,11 +281,11 @@ export class JobRun {
       ? await this.#review(kind, shared, this.#pending.tasks as StageTask<Item>[])
       : packTasks(this.job, kind, shared, items).map((own) => ({ items: own, repeats: 0, divisions: 0 }));
     if (tasks.every((task) => 'outputs' in task)) {
-      this.#pending = undefined;
       for (const { usage } of tasks) addUsage(this.context.usage, usage);
       return tasks.flatMap(({ outputs }) => outputs as Output[]);
     }
-    const header = { version: 2, release: RELEASE, kind: kind.name, setting: this.#setting, shared } as const;
+    const setting = { ...this.#setting, priority: this.priority.mark };
+    const header = { version: 2, release: RELEASE, kind: kind.name, setting, shared } as const;
     const [assigned] = await Promise.all([assignTasks(this.environment, header, tasks), this.#held.persist()]);
     this.#pending = { name: kind.name, tasks: assigned };
     throw new Suspension();

@@ -9,6 +9,7 @@ import { isOnS3, type Store } from '../storage/store.ts';
 import type { Environment, Job, TaskPointer } from './job.ts';
 import { Meter } from './meter.ts';
 import { MeteredStore } from './metered-store.ts';
+import { keepRenewed, type PriorityMark } from './priority-marks.ts';
 import { RELEASE } from './release.ts';
 import { type Limits, limitsOf, noUsage, type RequestedLimits, type Usage } from './resources.ts';
 
@@ -52,6 +53,8 @@ export interface TaskSetting extends Pick<Job, 'id' | 'mode' | 'scratch'> {
   limits: RequestedLimits;
   /** The tables that the job names, whose catalogs may vend the credentials for their files. */
   tables?: string[];
+  /** Tasks renew the job's mark, since no step runs meanwhile. */
+  priority?: PriorityMark;
 }
 
 export interface StageHeader {
@@ -120,6 +123,7 @@ export async function executeTask(
   const attempt = clock.uuid();
   let uploads: string[] = [];
   let result: TaskResult;
+  const stopRenewing = header.setting.priority && keepRenewed(environment, header.setting.priority);
   try {
     const kind = kindOf(header, kinds);
     const context = taskContext(environment, header.setting);
@@ -130,6 +134,7 @@ export async function executeTask(
   } catch (error) {
     result = { version: 1, attempt, error: asLakeError(error).toJSON() };
   }
+  await stopRenewing?.();
   const stored = await createDocument(store, pointer.result, result, { scratch: true });
   // What cannot be deleted is merely an orphan.
   if (stored.attempt !== attempt || 'error' in stored) await environment.store.delete(uploads).catch(() => undefined);

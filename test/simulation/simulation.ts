@@ -11,7 +11,7 @@ import { Dice, seeds } from '../support/dice.ts';
 
 export const WAREHOUSE = '/warehouse';
 const LEDGER = `${WAREHOUSE}/_lakemerge/ledger`;
-const STORE_CALLS = ['read', 'readRanges', 'stat', 'list', 'write', 'create', 'delete', 'deleteFolder'];
+const STORE_CALLS = ['read', 'readRanges', 'stat', 'list', 'write', 'create', 'move', 'delete', 'deleteFolder'];
 const LEDGER_CALLS = ['lastTurn', 'turn', 'claim', 'settle', 'receipt', 'record'];
 /** Faults at these calls are the ones that tell most, so they come more often. */
 const DECISIVE = /^(claim|settle|record|create|commit)/;
@@ -135,7 +135,7 @@ export class Simulation {
   async #serve(call: Call): Promise<void> {
     const { actor, label, perform, resolve, reject } = call;
     const { dice } = this;
-    const fault = dice.chance(this.#faultRate * (DECISIVE.test(label) ? 5 : 1)) ? dice.pick(FAULTS) : undefined;
+    const fault = label !== 'sleep' && dice.chance(this.#faultRate * (DECISIVE.test(label) ? 5 : 1)) ? dice.pick(FAULTS) : undefined;
     const failure = () => new LakeError('unavailable', `${label} failed`);
     this.trace.push(`${actor.name}: ${label}${fault ? ` (${fault})` : ''}`);
     switch (fault) {
@@ -189,7 +189,12 @@ export class Simulation {
     };
     const store = { ...queued(direct.store, STORE_CALLS), upload } as Store;
     const ledger = this.#atomicLedger ? queued(direct.ledger, LEDGER_CALLS) : new StoreLedger(store, LEDGER);
-    const world = { store, ledger, clock: direct.clock, call: queue } as World;
+    // A millisecond is one call of the other actors.
+    const sleep = (millis: number) => {
+      actor.wakesAt = this.#step + millis;
+      return queue('sleep', async () => undefined);
+    };
+    const world = { store, ledger, clock: { ...direct.clock, sleep }, call: queue } as World;
     return { ...world, catalogs: this.#catalogsOf?.(world) };
   }
 }

@@ -17,6 +17,9 @@ export const EVOLUTION = {
   'deletion-vectors.enabled': 'true',
 };
 
+/** A rival that a test runs in the middle of another job would wait ten seconds for that job's priority to lapse. */
+const HASTY_CLOCK = { ...systemClock, sleep: (millis) => systemClock.sleep(millis / 100) };
+
 /** Integers past 2^53 become bigints. */
 function fromJson(text) {
   return /^-?\d+$/.test(text) && !Number.isSafeInteger(Number(text)) ? BigInt(text) : JSON.parse(text);
@@ -52,7 +55,7 @@ export function testLake({
   const environment = {
     store,
     ledger: async () => ledger,
-    clock: systemClock,
+    clock: HASTY_CLOCK,
     machine: { tempFolder: tmpdir() },
     functions: async () => functions,
     catalogs: new Map([['ice', { kind: 'folder', location: '/catalog' }]]),

@@ -34,6 +34,7 @@ import { checkLetterCase } from './places.ts';
 import { settlePartitionTypes } from './settle-types.ts';
 import { folderSplitOf, listFolder, planFolderSplits, surveyFolder, warnOfOtherRows } from './source.ts';
 import { rewrittenStyleOf, styleOf } from './style.ts';
+import { marksFolderOf } from './turns.ts';
 import { stageEmptyFile } from './write.ts';
 import type { FolderFiles, FolderPlan } from './writer.ts';
 
@@ -48,7 +49,6 @@ interface Found extends FolderState {
 
 export function folderFinder(run: JobRun, spec: FolderTargetSpec, sources: Sources): TargetFinder {
   return {
-    label: spec.folder,
     find: () => findFolder(run, spec, sources),
     // Reading a file that another job has replaced is a conflict.
     isLostRace: async (error) => hasKind(error, 'conflict'),
@@ -64,6 +64,7 @@ async function findFolder(run: JobRun, target: FolderTargetSpec, sources: Source
     replay: await findReplay(run, location),
     spent: await new Journal(run.context.store, location).spent(fileTokensOf(run.job)),
   }));
+  run.priority.enter({ label, folder: marksFolderOf(state.turn) });
 
   const files = replay ? [] : await surveyFolder(run, location, state.entries);
   const listed = { label, location, entries: state.entries, files };
@@ -179,6 +180,7 @@ class FolderTarget implements Target {
     if (run.job.mode !== 'run' || !hasWork) return { status: 'committed', result };
 
     await checkLetterCase(store, this.plan.location, entries, moves);
+    await run.priority.giveWay();
     const proposal = { moves, removals, uuid, turn, read: files, idempotencyKey, result };
     const hasWon = await new Journal(store, this.plan.location).commit(proposal, run.environment.beginCommit);
     if (!hasWon) return CONFLICTED;

@@ -23,6 +23,11 @@ export function recordOf({ home, number }: JournalTurn): string {
   return below(home, TURNS, `_${number}`);
 }
 
+/** The jobs that share a journal keep their priority marks beside it. */
+export function marksFolderOf({ home }: JournalTurn): string {
+  return below(home, OWN, 'priority');
+}
+
 /** The last turn of the journal that governs a folder: that of the outermost folder of which it is a partition. */
 export async function lastTurn(store: Store, folder: string): Promise<JournalTurn> {
   for (const home of outerFolders(folder)) {

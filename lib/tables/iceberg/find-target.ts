@@ -2,19 +2,22 @@ import { invalid, LakeError } from '../../core/errors.ts';
 import { checkDistinct, findName, namesOf } from '../../core/names.ts';
 import { type Field, isFloating, isNested, notNull } from '../../core/types.ts';
 import type { JobRun } from '../../job/run.ts';
+import { below } from '../../storage/store.ts';
+import { ownLocation } from '../../storage/warehouse.ts';
 import { fileTokensOf } from '../../table/file-tokens.ts';
 import { idempotencyKeyOf } from '../../table/idempotency.ts';
 import type { Outcome } from '../../table/result.ts';
 import type { TargetFinder } from '../../table/retry.ts';
 import type { FoundTarget } from '../../table/target.ts';
 import { catalogOf } from './catalog/index.ts';
+import { isInTableBucket, isReachable, storeLocation } from './catalog/location.ts';
 import { refuseView } from './catalog/views.ts';
 import { changeIndexOf } from './commit/change-index.ts';
 import { isLostToExpiry } from './commit/commit.ts';
 import { TableReceipts } from './commit/receipts.ts';
 import { canPromote, evolvedSchema, provisionalFields, withProvisionalDocs } from './ddl/evolve-schema.ts';
 import type { IcebergVersion } from './read/manifests.ts';
-import { expectRowsOf, relationFieldsOf, versionAt } from './source.ts';
+import { expectRowsOf, incarnationOf, relationFieldsOf, versionAt } from './source.ts';
 import {
   currentSchema,
   currentSnapshot,
@@ -34,7 +37,6 @@ interface FoundIcebergTable extends FoundTarget {
 
 export function icebergFinder(run: JobRun, name: string): TargetFinder<FoundIcebergTable> {
   return {
-    label: name,
     find: () => findTable(run, name),
     isLostRace: async (error, found) =>
       found?.version ? isLostToExpiry(run, error, found.version) : error instanceof NameTaken,
@@ -63,6 +65,7 @@ async function findTable(run: JobRun, name: string): Promise<FoundIcebergTable> 
     const replay = earlier && { ...earlier.result, replayed: earlier.replayed };
     return { version, changeIndex, replay, spent: await receipts.spent(fileTokensOf(run.job)) };
   });
+  if (version) run.priority.enter({ label: name, folder: marksFolder(run.job.warehouse, version.metadata) });
   const formatVersion = version?.metadata['format-version'] ?? DEFAULT_FORMAT_VERSION;
   return {
     label: name,
@@ -82,6 +85,13 @@ async function findTable(run: JobRun, name: string): Promise<FoundIcebergTable> 
       return new IcebergTarget(run, { found, isNew: !version, newSchema, spentTokens: spent });
     },
   };
+}
+
+/** The table's own folder is the one place that all of its writers share, but S3 Tables lets nobody list that. */
+function marksFolder(warehouse: string, metadata: TableMetadata): string {
+  return isReachable(metadata.location) && !isInTableBucket(metadata)
+    ? below(storeLocation(metadata.location), '_lakemerge-priority')
+    : below(ownLocation(warehouse, 'priority'), incarnationOf(metadata));
 }
 
 /** Nothing enforces identifier fields, so they are only the default key. One that lies in a struct cannot be. */

@@ -149,7 +149,7 @@ export class IcebergTarget implements Target {
       return { ended, compacts };
     });
     const afterCommit = compacts ? () => compactAfterCommit(run, this.label) : undefined;
-    if ('result' in ended) return { status: 'committed', result: ended.result, afterCommit };
+    if ('result' in ended) return { status: 'committed', ...ended, afterCommit };
     const { conflict } = ended;
     if (conflict === TABLE_CHANGED.conflict || !readSet) return CONFLICTED;
     return resumeAt(run, conflict.version, () => this.#followCompactions(change, files, readSet, conflict));

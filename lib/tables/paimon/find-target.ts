@@ -1,6 +1,9 @@
 import { findReplay } from '../../commit/commit.ts';
+import { digest } from '../../core/digest.ts';
 import { hasKind } from '../../core/errors.ts';
 import type { JobRun } from '../../job/run.ts';
+import { below } from '../../storage/store.ts';
+import { ownLocation } from '../../storage/warehouse.ts';
 import { fileTokensOf } from '../../table/file-tokens.ts';
 import { idempotencyKeyOf } from '../../table/idempotency.ts';
 import { expectTable } from '../../table/prefetch.ts';
@@ -28,7 +31,6 @@ export interface FoundTable extends FoundTarget {
 
 export function tableFinder(run: JobRun, name: string): TargetFinder<FoundTable> {
   return {
-    label: name,
     find: () => findTable(run, name),
     // A clean-up may have taken the snapshot that the job was reading.
     async isLostRace(error, found) {
@@ -41,6 +43,7 @@ export function tableFinder(run: JobRun, name: string): TargetFinder<FoundTable>
 
 /** A job on rows first lifts the files that are pending, and then looks again. */
 async function findTable(run: JobRun, name: string, lifts = changesRows(run)): Promise<FoundTable> {
+  run.priority.enter({ label: name, folder: below(ownLocation(run.job.warehouse, 'priority'), digest(name)) });
   const { version, replay, spent, isPending } = await run.remember('open the target table', async () => {
     const table = await catalogOf(run).find(name);
     const idempotencyKey = idempotencyKeyOf(run);

@@ -16,6 +16,7 @@ export async function commitContext(run: JobRun): Promise<TableCommitContext> {
   return {
     ledger: await run.environment.ledger(),
     beginCommit: run.environment.beginCommit,
+    beforeTry: (lostRaces, look) => run.priority.beforeCommit(lostRaces, look),
     clock: run.context.clock,
     catalog: catalogOf(run),
     startedAt: run.job.startedAt,

@@ -1,12 +1,11 @@
 import { type IdempotencyKey, receiptsOf } from '../../../commit/receipts.ts';
-import { backOff } from '../../../core/clock.ts';
 import { digest } from '../../../core/digest.ts';
 import { hasKind, LakeError } from '../../../core/errors.ts';
 import type { JobRun } from '../../../job/run.ts';
 import type { ReceiptAddress } from '../../../storage/ledger.ts';
 import type { Outcome } from '../../../table/result.ts';
-import { type Attempt, CONFLICTED, type Conflicted, MAX_ATTEMPTS } from '../../../table/retry.ts';
-import type { Catalog } from '../catalog/catalog.ts';
+import { type Attempt, CONFLICTED, type Committed, type Conflicted } from '../../../table/retry.ts';
+import type { Catalog, LoadedTable } from '../catalog/catalog.ts';
 import { catalogOf } from '../catalog/index.ts';
 import type { IcebergVersion } from '../read/manifests.ts';
 import { incarnationOf } from '../source.ts';
@@ -22,9 +21,6 @@ import { addSchema, changeFrom, moveMain, type TableUpdate } from '../spec/updat
 import { keptIndexSummary, linkNewSnapshot } from './change-index.ts';
 import { TableReceipts } from './receipts.ts';
 import { type ContentChange, SnapshotWriter } from './snapshot-writer.ts';
-
-/** The first pause after a lost race and the longest, in milliseconds. */
-const BACK_OFF = [10, 2000] as const;
 
 /** The table is not the one that the job planned for, or no longer has the rows that it read. */
 export const TABLE_CHANGED = { conflict: 'table-changed' } as const;
@@ -48,9 +44,11 @@ export interface SnapshotProposal {
   result: Outcome;
 }
 
+type Landed = Pick<Committed, 'result' | 'usedToken'>;
+
 /** Fits a job's work to the table as it is now, or says why it no longer fits. */
 export type Rebase<Conflict> = (head: TableMetadata) => Promise<SnapshotProposal | { conflict: Conflict }>;
-export type CommitEnd<Conflict> = { result: Outcome } | { conflict: Conflict } | typeof TABLE_CHANGED;
+export type CommitEnd<Conflict> = Landed | { conflict: Conflict } | typeof TABLE_CHANGED;
 
 /**
  * Commits a job's change, and tries again for as long as other writers get in between without a conflict. Call it
@@ -61,16 +59,12 @@ export async function commitSnapshot<Conflict>(
   planned: PlannedCommit,
   rebase: Rebase<Conflict>,
 ): Promise<CommitEnd<Conflict>> {
-  const committer = new Committer(run, await catalogOf(run, planned.name), planned, rebase);
-  for (let attempts = 1; attempts <= MAX_ATTEMPTS; attempts++) {
-    const ended = await committer.attempt();
+  const catalog = await catalogOf(run, planned.name);
+  const committer = new Committer(run, catalog, planned, rebase);
+  for (let lostRaces = 0; ; lostRaces++) {
+    const ended = await committer.attempt(await run.priority.beforeCommit(lostRaces, () => catalog.load(planned.name)));
     if (ended) return ended;
-    await backOff(run.context.clock, attempts, ...BACK_OFF);
   }
-  throw new LakeError(
-    'conflict',
-    `other writers changed ${planned.name} ${MAX_ATTEMPTS} times in a row; run the job again`,
-  );
 }
 
 export function withSchema(metadata: TableMetadata, schema: IcebergSchema | undefined): TableMetadata {
@@ -118,9 +112,8 @@ class Committer<Conflict> {
   }
 
   /** Gives undefined where another writer was quicker. */
-  async attempt(): Promise<CommitEnd<Conflict> | undefined> {
+  async attempt(loaded: LoadedTable | undefined): Promise<CommitEnd<Conflict> | undefined> {
     const { name, metadata, isNew, idempotencyKey: key } = this.#planned;
-    const loaded = await this.#catalog.load(name);
     const head = loaded?.metadata ?? (isNew ? metadata : undefined);
     if (!head || incarnationOf(head) !== incarnationOf(metadata)) return TABLE_CHANGED;
     const receipts = key && new TableReceipts(await this.#run.environment.ledger(), name, head);
@@ -150,7 +143,7 @@ class Committer<Conflict> {
     exists: boolean,
     { change, result: counted }: SnapshotProposal,
     receipts: TableReceipts | undefined,
-  ): Promise<{ result: Outcome } | undefined> {
+  ): Promise<Landed | undefined> {
     const { context, environment } = this.#run;
     const { name, newSchema, idempotencyKey: key, isFollowUp } = this.#planned;
     const id = newSnapshotId(context.clock.uuid());
@@ -182,7 +175,7 @@ class Committer<Conflict> {
     this.#run.keepUploads();
     // The table has the receipt, and the commit that removes it from there records it again.
     if (key) await receipts?.all.record(receiptsOf(key, result)).catch(() => undefined);
-    return { result };
+    return { result, usedToken: key !== undefined };
   }
 
   /** A job that changes nothing leaves the table alone, and its token goes straight to the ledger. */

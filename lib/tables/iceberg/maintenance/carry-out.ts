@@ -93,7 +93,7 @@ async function commitRewrites(
   replans: number,
 ): Promise<Attempt> {
   const ended = await run.remember('commit an Iceberg compaction', () => commitIfAllFit(run, compaction, rewrites));
-  if ('result' in ended) return { status: 'committed', result: ended.result };
+  if ('result' in ended) return { status: 'committed', ...ended };
   if (ended.conflict === TABLE_CHANGED.conflict) return CONFLICTED;
   const { positions, version } = ended.conflict;
   const stale = new Set(positions.map((position) => rewrites[position]));

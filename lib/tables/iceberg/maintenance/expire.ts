@@ -1,3 +1,4 @@
+import { isInTableBucket } from '../catalog/location.ts';
 import { sum } from '../../../core/collections.ts';
 import { hasKind, invalid, messageOf } from '../../../core/errors.ts';
 import { formatSize, HOUR } from '../../../core/units.ts';
@@ -13,7 +14,7 @@ import { incarnationOf } from '../source.ts';
 import type { SnapshotId, TableMetadata } from '../spec/metadata.ts';
 import type { TableUpdate } from '../spec/updates.ts';
 import { chooseRetained } from './retention.ts';
-import { forbidsDeleting, isInTableBucket, ReachableFiles } from './table-files.ts';
+import { forbidsDeleting, ReachableFiles } from './table-files.ts';
 
 /** A file of a change index that no snapshot names may be a running job's until it is this old. */
 const ORPHAN_AGE = 24 * HOUR;

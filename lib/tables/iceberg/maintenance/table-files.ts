@@ -8,13 +8,6 @@ import { CONCURRENT_MANIFESTS, readAllManifests, readLiveEntries } from '../read
 import type { ManifestFile } from '../spec/manifest-list.ts';
 import type { IcebergSnapshot, TableMetadata } from '../spec/metadata.ts';
 
-/** S3 Tables gives each table a bucket of its own with this ending, whichever catalog leads to it. */
-const TABLE_BUCKET = /^s3[an]?:\/\/[^/]*--table-s3(\/|$)/;
-
-export function isInTableBucket({ location }: TableMetadata): boolean {
-  return TABLE_BUCKET.test(location);
-}
-
 /** A table says so where other tables may use its files. */
 export function forbidsDeleting({ properties }: TableMetadata): boolean {
   return (properties['gc.enabled']?.toLowerCase() ?? 'true') !== 'true';

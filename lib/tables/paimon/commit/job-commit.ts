@@ -6,7 +6,7 @@ import type { Environment } from '../../../job/job.ts';
 import type { JobRun } from '../../../job/run.ts';
 import type { Publication } from '../../../storage/ledger.ts';
 import type { Outcome } from '../../../table/result.ts';
-import { CONFLICTED, type Committed, type Conflicted, MAX_ATTEMPTS } from '../../../table/retry.ts';
+import { awaitTurn, type Committed, type Conflicted } from '../../../table/retry.ts';
 import { firstLoggedLevel } from '../changelog/producer.ts';
 import { checkView } from '../iceberg-view/option.ts';
 import { refreshView } from '../iceberg-view/refresh.ts';
@@ -76,12 +76,12 @@ async function commitWithSequel<Partly extends Stale<unknown>>(
     const sequels = plan.buckets.map(({ basis }) => finished.get(basis) as Sequel);
     return withSequels(parent, change, plan, sequels);
   };
-  for (let attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
+  for (let isFirst = true; ; isFirst = false) {
     const ended = await commitAsItIs<Partly | Unfinished>(run, { ...tableCommit, rebase });
     if (ended.status !== 'unfinished') return ended;
+    if (!isFirst) await awaitTurn(run);
     for (const sequel of await writeSequels(run, info, ended.plan)) finished.set(sequel.basis, sequel);
   }
-  return CONFLICTED;
 }
 
 async function commitAsItIs<Partly>(
@@ -105,7 +105,9 @@ async function commitAsItIs<Partly>(
   if ('conflict' in ended) return ended.conflict;
   const info = infoOf(planned);
   const claimed = snapshotsAmong(ended.published ?? []).at(-1);
-  return { ...committedTo(run, info, ended.result), table: claimed && catalogOf(run).assemble(info, claimed.snapshot) };
+  const table = claimed && catalogOf(run).assemble(info, claimed.snapshot);
+  const usedToken = idempotencyKey !== undefined && ended.published !== undefined;
+  return { ...committedTo(run, info, ended.result), usedToken, table };
 }
 
 function infoOf({ name, location, incarnation, schema }: PlannedTable): TableInfo {
@@ -133,10 +135,12 @@ export async function discardFiles(
   run: JobRun,
   info: TableInfo,
   entries: readonly ManifestEntry[],
-  indexFiles: readonly string[] = [],
 ): Promise<void> {
-  if (run.job.repeatable) return;
-  await run.context.store.delete([...entries.map((entry) => locator(info, entry)(entry).location), ...indexFiles]);
+  if (!run.job.repeatable) await run.context.store.delete(locationsOf(info, entries));
+}
+
+export function locationsOf(info: TableInfo, entries: readonly ManifestEntry[]): string[] {
+  return entries.map((entry) => locator(info, entry)(entry).location);
 }
 
 /** Commits a fence, and gives the result of an earlier job with the same token if there is one. Call it in `remember`. */

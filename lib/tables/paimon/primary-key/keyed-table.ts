@@ -4,7 +4,7 @@ import type { BucketWork, KeyedChange, KeyedWriter } from '../../../table/keyed.
 import { addCounts } from '../../../table/result.ts';
 import { type Attempt, CONFLICTED } from '../../../table/retry.ts';
 import { bucketModeOf } from '../buckets/mode.ts';
-import { discardFiles, type Stale } from '../commit/job-commit.ts';
+import { locationsOf, type Stale } from '../commit/job-commit.ts';
 import { catalogOf } from '../job-catalog.ts';
 import { engineKind, mergeEngineOf, newestWins } from '../merge-engines/engine.ts';
 import { layoutOf } from '../metadata/layout.ts';
@@ -105,7 +105,7 @@ export class KeyedTable implements KeyedWriter {
       if (newest === undefined) return CONFLICTED;
       return this.#attempt(work, summary, { snapshot: newest, todo: inboxesOf(stale), done, overwrites });
     };
-    return { status: 'conflicted', resume };
+    return { status: 'conflicted', resume, wasted: run.job.repeatable ? this.#filesOf(stale) : [] };
   }
 
   /** Gives undefined where the table itself has changed, because it was altered, dropped or created again. */
@@ -115,11 +115,16 @@ export class KeyedTable implements KeyedWriter {
     return same ? table.snapshot?.id : undefined;
   }
 
-  #discard(wasted: readonly Finished[]): Promise<void> {
+  /** Another attempt of a repeatable job may be committing the files. */
+  async #discard(wasted: readonly Finished[]): Promise<void> {
+    if (!this.#run.job.repeatable) await this.#run.context.store.delete(this.#filesOf(wasted));
+  }
+
+  #filesOf(wasted: readonly Finished[]): string[] {
     const files = wasted.flatMap(({ outputs }) => outputs.map(({ stored }) => stored.files));
     const entries = files.flatMap(({ added }) => added);
     const indexes = files.flatMap(({ hashIndexes = [] }) => hashIndexes.map(({ location }) => location));
-    return discardFiles(this.#run, this.info, entries, indexes);
+    return [...locationsOf(this.info, entries), ...indexes];
   }
 }
 
