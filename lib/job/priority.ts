@@ -127,7 +127,10 @@ export class Priority {
     const contest = this.#contest;
     if (this.#losses >= MAX_LOSSES) {
       const target = contest?.label ?? 'the target';
-      throw new LakeError('conflict', `other writers changed ${target} ${MAX_LOSSES} times in a row; run the job again`);
+      throw new LakeError(
+        'conflict',
+        `other writers changed ${target} ${MAX_LOSSES} times in a row; run the job again`,
+      );
     }
     if (!wantsPriority || !contest || this.#held) return backOff(clock, this.#losses, ...BACK_OFF);
     const location = markLocation(contest.folder, this.#job);

@@ -16,7 +16,17 @@ export function ownFolder(warehouse: string): string {
 
 export function ownLocation(
   warehouse: string,
-  name: 'warehouse.json' | 'ledger' | 'jobs' | 'fences' | 'drops' | 'reserve' | 'set-aside' | 'arrivals' | 'changes' | 'priority',
+  name:
+    | 'warehouse.json'
+    | 'ledger'
+    | 'jobs'
+    | 'fences'
+    | 'drops'
+    | 'reserve'
+    | 'set-aside'
+    | 'arrivals'
+    | 'changes'
+    | 'priority',
 ): string {
   return below(ownFolder(warehouse), name);
 }

@@ -35,7 +35,16 @@ async function givenRow(table = 'db.t', layout = {}) {
 function stackJob(spec, startedAt) {
   const places = { warehouse: '/warehouse', scratch: '/scratch/job' };
   const sizes = { workers: 2, inlineBytes: 0, repeatable: true };
-  return { version: 1, id: 'job', spec: parseSpec(spec), fingerprint: 'job', mode: 'run', startedAt, ...places, ...sizes };
+  return {
+    version: 1,
+    id: 'job',
+    spec: parseSpec(spec),
+    fingerprint: 'job',
+    mode: 'run',
+    startedAt,
+    ...places,
+    ...sizes,
+  };
 }
 
 async function drive(environment, job, beforeTasks = async () => undefined) {
@@ -132,7 +141,7 @@ describe.each([
     const ages = [];
     const environment = { ...lake.environment };
     let hasLost = false;
-    for (let step = 0, next; !next?.ending; step++) {
+    for (let step = 0, next = {}; !next.ending; step++) {
       next = await advance(environment, job, step);
       if (!hasLost) await lake.run(bump(table));
       hasLost = true;
@@ -172,7 +181,13 @@ test("a job on one machine deletes a lost attempt's shuffles before it starts ag
     }
     return lastTurn(table);
   };
-  await stepping.run({ op: 'merge', target: 'db.t', source: { rows: [{ id: 1, n: 7 }] }, on: 'id', strategy: 'upsert' });
+  await stepping.run({
+    op: 'merge',
+    target: 'db.t',
+    source: { rows: [{ id: 1, n: 7 }] },
+    on: 'id',
+    strategy: 'upsert',
+  });
   expect(lost.length).toBeGreaterThan(0);
   expect(left).toEqual(lost.map(() => undefined));
   expect(await lake.rows('db.t')).toEqual([[1, 7]]);

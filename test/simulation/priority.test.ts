@@ -68,19 +68,20 @@ describe.each(Object.keys(TARGETS))('on %s', (kind) => {
 });
 
 test.each([
-['a primary-key table', 2], ['an append table', 1], ['an Iceberg table', 1]])(
-  'ten jobs of a state machine on one row of %s all land, with a few attempts each',
-  (kind, tasksPerAttempt) =>
-    simulate({ schedules: 1, maxFaultRate: 0 }, async (simulation) => {
-      const { target } = TARGETS[kind];
-      const lake = await given(simulation, TARGETS[kind]);
-      const spec = { op: 'update', target, set: { small: 'small + 1' }, where: 'id = 0', tasks: 1 };
-      const endings = await simulation.run(range(10).map((i) => runJob(simulation, `job${i}`, spec)));
-      expect((await lake.rows(target))[0]).toEqual([0, 10, 0]);
-      // With no order among them, each that lands makes all the others start again, which is up to 55 attempts.
-      const tasks = simulation.trace.filter((line) => /task \d+\.0: create .*-result-/.test(line));
-      expect(endings.filter(({ value }) => value)).toHaveLength(10);
-      expect(tasks.length / tasksPerAttempt).toBeLessThanOrEqual(25);
-      expect(await lake.store.list(`${WAREHOUSE}/_lakemerge/priority`)).toEqual([]);
-    }),
+  ['a primary-key table', 2],
+  ['an append table', 1],
+  ['an Iceberg table', 1],
+])('ten jobs of a state machine on one row of %s all land, with a few attempts each', (kind, tasksPerAttempt) =>
+  simulate({ schedules: 1, maxFaultRate: 0 }, async (simulation) => {
+    const { target } = TARGETS[kind];
+    const lake = await given(simulation, TARGETS[kind]);
+    const spec = { op: 'update', target, set: { small: 'small + 1' }, where: 'id = 0', tasks: 1 };
+    const endings = await simulation.run(range(10).map((i) => runJob(simulation, `job${i}`, spec)));
+    expect((await lake.rows(target))[0]).toEqual([0, 10, 0]);
+    // With no order among them, each that lands makes all the others start again, which is up to 55 attempts.
+    const tasks = simulation.trace.filter((line) => /task \d+\.0: create .*-result-/.test(line));
+    expect(endings.filter(({ value }) => value)).toHaveLength(10);
+    expect(tasks.length / tasksPerAttempt).toBeLessThanOrEqual(25);
+    expect(await lake.store.list(`${WAREHOUSE}/_lakemerge/priority`)).toEqual([]);
+  }),
 );

@@ -135,7 +135,10 @@ export class Simulation {
   async #serve(call: Call): Promise<void> {
     const { actor, label, perform, resolve, reject } = call;
     const { dice } = this;
-    const fault = label !== 'sleep' && dice.chance(this.#faultRate * (DECISIVE.test(label) ? 5 : 1)) ? dice.pick(FAULTS) : undefined;
+    const fault =
+      label !== 'sleep' && dice.chance(this.#faultRate * (DECISIVE.test(label) ? 5 : 1))
+        ? dice.pick(FAULTS)
+        : undefined;
     const failure = () => new LakeError('unavailable', `${label} failed`);
     this.trace.push(`${actor.name}: ${label}${fault ? ` (${fault})` : ''}`);
     switch (fault) {

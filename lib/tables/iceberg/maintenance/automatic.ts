@@ -1,5 +1,5 @@
-import { ancestorsOf, currentSnapshot, type IcebergSnapshot, type TableMetadata } from '../spec/metadata.ts';
 import { isInTableBucket } from '../catalog/location.ts';
+import { ancestorsOf, currentSnapshot, type IcebergSnapshot, type TableMetadata } from '../spec/metadata.ts';
 
 /** Looking for small files reads every manifest, so only one in so many of our commits does. */
 const COMMITS_PER_LOOK = 32;

@@ -1,4 +1,3 @@
-import { isInTableBucket } from '../catalog/location.ts';
 import { sum } from '../../../core/collections.ts';
 import { hasKind, invalid, messageOf } from '../../../core/errors.ts';
 import { formatSize, HOUR } from '../../../core/units.ts';
@@ -8,6 +7,7 @@ import { unneededIndexFiles } from '../../../table/change-index.ts';
 import { upkeepOf } from '../../../table/report.ts';
 import { type Outcome, outcomeOf } from '../../../table/result.ts';
 import { loadTable, missingTable } from '../catalog/index.ts';
+import { isInTableBucket } from '../catalog/location.ts';
 import { changeIndexesOf, changeIndexOf, listIndexFiles } from '../commit/change-index.ts';
 import { changeMetadata, type MetadataChange } from '../ddl/change-metadata.ts';
 import { incarnationOf } from '../source.ts';

@@ -131,11 +131,7 @@ async function tagAutomatically(run: JobRun, info: TableInfo): Promise<void> {
 }
 
 /** Deletes the files that were written for stale work, unless another attempt of the job may have committed them. */
-export async function discardFiles(
-  run: JobRun,
-  info: TableInfo,
-  entries: readonly ManifestEntry[],
-): Promise<void> {
+export async function discardFiles(run: JobRun, info: TableInfo, entries: readonly ManifestEntry[]): Promise<void> {
   if (!run.job.repeatable) await run.context.store.delete(locationsOf(info, entries));
 }
 
