@@ -5,7 +5,7 @@ import { GiB, MiB } from '../lib/core/units.ts';
 import { addRequests } from '../lib/job/meter.ts';
 import { advance, runTask } from '../lib/ops/index.ts';
 import { stackRequests } from '../lib/runners/stack/deployment.ts';
-import { DEFAULT_SIZES, INLINE_BYTES, machineOf } from '../lib/runners/stack/sizing.ts';
+import { DEFAULT_SIZES, inlineBytesOf, machineOf } from '../lib/runners/stack/sizing.ts';
 import { parseSpec } from '../lib/spec/spec.ts';
 import { CATALOG } from './workloads.js';
 
@@ -39,10 +39,11 @@ const environment = {
   ...local,
   ledger: async () => counting(await local.ledger()),
   machine: { ...machineOf(memoryMb * MiB, diskGb * GiB), tempFolder: folder },
+  isLate: () => false,
 };
 
 async function takeStep() {
-  const sizes = { workers, inlineBytes: INLINE_BYTES, repeatable: true };
+  const sizes = { workers, inlineBytes: inlineBytesOf(parseSpec(spec)), repeatable: true };
   const identity = { version: 1, id: 'cost', fingerprint: 'cost', mode: 'run', startedAt };
   const next = await advance(environment, { ...identity, spec: parseSpec(spec), ...places, ...sizes }, step);
   if (next.ending) addRequests(next.ending.stats, stackRequests(step));

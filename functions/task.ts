@@ -1,9 +1,9 @@
-import { asLakeError, unsupported } from '../lib/core/errors.ts';
+import { asLakeError } from '../lib/core/errors.ts';
 import { asLambdaError } from '../lib/runners/stack/failure.ts';
 import { type TaskInput, workOnTask } from '../lib/runners/stack/worker.ts';
-import { beginInvocation, createWorker } from './worker.ts';
+import { beginInvocation, createWorker, noLedger } from './worker.ts';
 
-const worker = createWorker(() => Promise.reject(unsupported('a task cannot commit')));
+const worker = createWorker(noLedger);
 
 /** The Map gathers what its children return into one payload, so they return nothing. */
 export async function handler(input: TaskInput): Promise<Record<string, never>> {

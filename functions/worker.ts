@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { attachCatalogs } from '../lib/aws/catalogs/attach.ts';
 import { systemClock } from '../lib/core/clock.ts';
 import { lazily } from '../lib/core/collections.ts';
-import { invalid, messageOf } from '../lib/core/errors.ts';
+import { invalid, messageOf, unsupported } from '../lib/core/errors.ts';
 import { GiB, MiB } from '../lib/core/units.ts';
 import type { Environment } from '../lib/job/job.ts';
 import type { StackSettings } from '../lib/runners/stack/deployment.ts';
@@ -39,7 +39,13 @@ export function createWorker(
     machine: machineOf(memorySize(), Number(env.LAKEMERGE_DISK_BYTES)),
     functions: lazily(() => loadFunctions(env.LAKEMERGE_FUNCTIONS)),
   };
-  return { settings, environment, jobs: new JobTable(settings.jobTable) };
+  const threadEntry = resolve(import.meta.dirname, 'thread.mjs');
+  return { settings, environment, jobs: new JobTable(settings.jobTable), threadEntry };
+}
+
+/** The ledger of a function that runs only tasks. */
+export function noLedger(): Promise<Ledger> {
+  return Promise.reject(unsupported('a task cannot commit'));
 }
 
 /** The worker for the invocation that has just begun. */

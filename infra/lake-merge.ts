@@ -11,7 +11,7 @@ import type { ApiProps, ArrivalProps, CatalogProps, LakeMergeProps, ScheduleProp
 import { refuseExtra } from '../lib/core/options.ts';
 import { RELEASE } from '../lib/job/release.ts';
 import { type Deployment, JOB_INDEX, OUTPUT_MARK, type StackSettings } from '../lib/runners/stack/deployment.ts';
-import { DEFAULT_SIZES } from '../lib/runners/stack/sizing.ts';
+import { coresOf, DEFAULT_SIZES } from '../lib/runners/stack/sizing.ts';
 import { ownLocation } from '../lib/storage/warehouse.ts';
 import { Arrival } from './arrival.ts';
 import { ArrivalDesk } from './arrival-desk.ts';
@@ -110,6 +110,7 @@ export class LakeMerge extends Construct implements IGrantable {
       ledger: this.ledger.tableName,
       jobTable: this.#jobTable.tableName,
       workers: maxConcurrency,
+      ...(coresOf(memorySize) > 1 && { cores: coresOf(memorySize) }),
       readable: this.#allowed.read.map(urlOf),
       writable: this.#allowed.write.map(urlOf),
       ...(this.#catalogs.size > 0 && {

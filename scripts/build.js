@@ -107,7 +107,7 @@ const builds = await Promise.all([
   build({ ...common, entryPoints: { cdk: 'infra/index.ts' }, outdir: 'dist', target: 'node20', packages: 'external' }),
   build({ ...lambda, entryPoints: ['advance', 'api', 'arrival', 'schedule'].map((name) => `functions/${name}.ts`) }),
   // Built apart, a task loads nothing that only the other handlers use.
-  build({ ...lambda, entryPoints: ['functions/task.ts'], chunkNames: 'task-[name]-[hash]' }),
+  build({ ...lambda, entryPoints: ['functions/task.ts', 'functions/thread.ts'], chunkNames: 'task-[name]-[hash]' }),
 ]);
 chmodSync('dist/lakemerge.cjs', 0o755);
 copyFileSync(join(dirname(createRequire(import.meta.url).resolve(ZSTD)), 'zstd.wasm'), 'dist/zstd.wasm');

@@ -24,13 +24,20 @@ export class CrashGuard {
 
   /** Call it before any new work of the part. It rejects, each time, if an earlier attempt died there. */
   async enter(): Promise<void> {
+    if (!(await this.tryToEnter())) {
+      throw new LakeError('unavailable', 'it crashed its function, or ran out of time or memory');
+    }
+  }
+
+  /** Says whether the part may be run, which it may not if an earlier attempt died there. */
+  async tryToEnter(): Promise<boolean> {
     if (this.#state === 'outside') {
       const { store, clock } = this.#environment;
       const own = { version: 1, attempt: clock.uuid() } as const;
       const { attempt } = await createDocument(store, this.#mark, own, { scratch: true });
       this.#state = attempt === own.attempt ? 'inside' : 'fatal';
     }
-    if (this.isFatal) throw new LakeError('unavailable', 'it crashed its function, or ran out of time or memory');
+    return !this.isFatal;
   }
 
   /** It never rejects, since a mark that stays costs at most the rest of this part. */

@@ -63,8 +63,16 @@ export interface Environment {
   signal?: { readonly aborted: boolean };
   /** Tells the runner that tasks are likely to come, so that it can get ready while the job plans. */
   expectTasks?(): void;
+  /** A runner that gives each task a machine of its own says here what more than one core can do for it. */
+  cores?: Cores;
   /** The functions that assignments may name. */
   functions(): Promise<Readonly<Record<string, unknown>>>;
+}
+
+export interface Cores {
+  count: number;
+  /** Runs tasks side by side on this machine. One that fails may leave no result. */
+  run(tasks: TaskPointer[]): Promise<void>;
 }
 
 /** Points at a task's input and at the place for its result. It is small, whatever the task. */

@@ -35,8 +35,8 @@ export interface Resources {
   usage: Pick<Usage, 'bytesSpilled' | 'algorithm'>;
 }
 
-/** What a job asks for, and how many tasks its stage has. */
-export type RequestedLimits = Partial<Omit<Limits, 'tempFolder' | 'shuffle'>> & { stageTasks?: number };
+/** What a job asks for, how many tasks its stage has, and how many threads share a task's machine. */
+export type RequestedLimits = Partial<Omit<Limits, 'tempFolder' | 'shuffle'>> & { stageTasks?: number; threads?: number };
 
 /** What the place where a task runs has to offer. */
 export interface Machine {
@@ -58,14 +58,15 @@ export function limitsOf(requested: RequestedLimits, machine: Machine, tempFolde
   // An inline stage has no tasks, and is small enough to list all of its runs.
   const listedRuns = requested.stageTasks ? shuffle.listedRuns / requested.stageTasks : Infinity;
   const memory = requested.memory ?? defaults?.memory;
-  const maxMemory = ceilings?.memory ?? Infinity;
+  const shareOf = (ceiling = Infinity): number => Math.floor(ceiling / (requested.threads ?? 1));
+  const maxMemory = shareOf(ceilings?.memory);
   const maxTempBytes = requested.maxTempBytes ?? defaults?.maxTempBytes ?? DEFAULTS.maxTempBytes;
   return {
     algorithm: requested.algorithm ?? 'auto',
     maxHashRows: requested.maxHashRows ?? DEFAULTS.maxHashRows,
     maxHashBytes: Math.min(requested.maxHashBytes ?? DEFAULTS.maxHashBytes, memory ?? Infinity, maxMemory),
     memory: Math.min(memory ?? DEFAULTS.memory, maxMemory),
-    maxTempBytes: Math.min(maxTempBytes, ceilings?.maxTempBytes ?? Infinity),
+    maxTempBytes: Math.min(maxTempBytes, shareOf(ceilings?.maxTempBytes)),
     tempFolder,
     shuffle: { ...shuffle, listedRuns },
   };

@@ -7,14 +7,14 @@ import { HeldStore } from './held-store.ts';
 import type { Environment, Job } from './job.ts';
 import { isStep } from './location.ts';
 import type { MeteredStore } from './metered-store.ts';
-import { packTasks } from './packing.ts';
+import { ITEMS_PER_TASK, LIGHT_BYTES, packTasks } from './packing.ts';
 import { Priority } from './priority.ts';
 import type { PriorityMark } from './priority-marks.ts';
 import { RELEASE } from './release.ts';
 import { addUsage, type Usage, type Via } from './resources.ts';
 import { assignTasks, type FinishedTask, type PendingTask, readResults, reviewTasks, type StageTask } from './stage.ts';
 import { Postponement, Suspension } from './suspension.ts';
-import { type TaskContext, type TaskKind, type TaskSetting, taskContext } from './task.ts';
+import { type StageHeader, type TaskContext, type TaskKind, type TaskSetting, taskContext } from './task.ts';
 
 /** How far a job has come. */
 export interface Progress {
@@ -155,7 +155,8 @@ export class JobRun {
       if (!(small && kind.explains)) throw new Suspension();
     }
     return this.remember(kind.name, async () => {
-      if (!small) return this.#distribute(kind, shared, items);
+      if (!small || this.#pending) return this.#distribute(kind, shared, items);
+      if (weight >= LIGHT_BYTES && this.environment.isLate) return this.#runHeavy(kind, shared, items);
       this.context.usage.tasks++;
       return kind.run(this.context, shared, [...items]);
     });
@@ -272,20 +273,52 @@ export class JobRun {
     }
   }
 
-  async #distribute<Shared, Item, Output>(
+  /**
+   * Runs a stage that this invocation should get through in seconds, and so spares it the start of further ones. Only
+   * tasks can be divided when they die, so it goes to small tasks where time is short, or where an attempt has died in it.
+   */
+  async #runHeavy<Shared, Item, Output>(
     kind: TaskKind<Shared, Item, Output>,
     shared: Shared,
     items: readonly Item[],
   ): Promise<Output[]> {
+    const { environment, job } = this;
+    // A death inside `isolate` would cost the whole part.
+    if (this.#guard || items.length > 4 * ITEMS_PER_TASK || environment.isLate?.()) {
+      return this.#distribute(kind, shared, items);
+    }
+    const guard = new CrashGuard(environment, job.scratch, `call ${this.#next}`);
+    if (!(await guard.tryToEnter())) return this.#distribute(kind, shared, items, { ...job, inlineBytes: LIGHT_BYTES });
+    try {
+      this.context.usage.tasks++;
+      if (!environment.cores) return await kind.run(this.context, shared, [...items]);
+      const [{ runOnCores }] = await Promise.all([import('./cores.ts'), this.#held.persist()]);
+      const context = { ...this.context, store: this.#store };
+      return await runOnCores(environment, context, this.#headerOf(kind.name, shared), kind, [...items]);
+    } finally {
+      await guard.leave();
+    }
+  }
+
+  #headerOf(kind: string, shared: unknown): StageHeader {
+    return { version: 2, release: RELEASE, kind, setting: { ...this.#setting, priority: this.priority.mark }, shared };
+  }
+
+  async #distribute<Shared, Item, Output>(
+    kind: TaskKind<Shared, Item, Output>,
+    shared: Shared,
+    items: readonly Item[],
+    sizes: Job = this.job,
+  ): Promise<Output[]> {
+    const isRepeat = this.#pending !== undefined || sizes !== this.job;
     const tasks = this.#pending
       ? await this.#review(kind, shared, this.#pending.tasks as StageTask<Item>[])
-      : packTasks(this.job, kind, shared, items).map((own) => ({ items: own, repeats: 0, divisions: 0 }));
+      : packTasks(sizes, kind, shared, items).map((own) => ({ items: own, repeats: 0, divisions: 0 }));
     if (tasks.every((task) => 'outputs' in task)) {
       for (const { usage } of tasks) addUsage(this.context.usage, usage);
       return tasks.flatMap(({ outputs }) => outputs as Output[]);
     }
-    const setting = { ...this.#setting, priority: this.priority.mark };
-    const header = { version: 2, release: RELEASE, kind: kind.name, setting, shared } as const;
+    const header = { ...this.#headerOf(kind.name, shared), isRepeat };
     const [assigned] = await Promise.all([assignTasks(this.environment, header, tasks), this.#held.persist()]);
     this.#pending = { name: kind.name, tasks: assigned };
     throw new Suspension();

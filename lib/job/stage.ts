@@ -40,7 +40,7 @@ export async function assignTasks<Item>(
     size += bytes.length;
     return { start, end: size };
   };
-  const limits = { ...header.setting.limits, stageTasks: tasks.length };
+  const limits = { ...header.setting.limits, stageTasks: tasks.length * (header.setting.limits?.stageTasks ?? 1) };
   const shared = append({ ...header, setting: { ...header.setting, limits } });
   const assigned = tasks.map((task, index): StageTask<Item> => {
     if ('outputs' in task) return task;

@@ -46,7 +46,7 @@ export interface TaskKind<Shared, Item, Output> {
   explains?: 'always' | 'if-small';
 }
 
-export type AnyTaskKind = Pick<TaskKind<never, never, unknown>, 'name' | 'run'>;
+export type AnyTaskKind = Pick<TaskKind<never, never, unknown>, 'name' | 'run' | 'weigh'>;
 
 /** What the tasks of a stage know of their job. */
 export interface TaskSetting extends Pick<Job, 'id' | 'mode' | 'scratch'> {
@@ -63,6 +63,8 @@ export interface StageHeader {
   kind: string;
   setting: TaskSetting;
   shared: unknown;
+  /** Some of the tasks have failed before, perhaps for lack of memory, so none is divided among threads. */
+  isRepeat?: boolean;
 }
 
 export type TaskResult = { version: 1; attempt: string } & (
@@ -128,7 +130,9 @@ export async function executeTask(
     const kind = kindOf(header, kinds);
     const context = taskContext(environment, header.setting);
     uploads = context.store.uploads;
-    const outputs = await kind.run(context, header.shared as never, JSON.parse(items));
+    const outputs = environment.cores
+      ? await (await import('./cores.ts')).runOnCores(environment, context, header, kind, JSON.parse(items))
+      : await kind.run(context, header.shared as never, JSON.parse(items));
     meter.addTo(context.usage, { recorded: true });
     result = { version: 1, attempt, outputs, usage: { ...context.usage, tasks: 1 }, uploads };
   } catch (error) {

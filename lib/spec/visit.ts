@@ -80,6 +80,10 @@ export function tablesOf(spec: Spec): string[] {
   return argumentsOf(spec, 'table').map(([name]) => name);
 }
 
+export function callsFunctions(spec: Spec): boolean {
+  return argumentsOf(spec, 'call').length > 0;
+}
+
 export function pathsOf(spec: Spec): [string, PathRole][] {
   return argumentsOf(spec, 'path');
 }

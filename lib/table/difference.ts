@@ -1,5 +1,6 @@
 import { sum } from '../core/collections.ts';
 import type { Expr } from '../expr/index.ts';
+import { LIGHT_BYTES } from '../job/packing.ts';
 import type { JobRun } from '../job/run.ts';
 import type { TableSource } from '../spec/source.ts';
 import type { Relation, SourceKind, Split } from './relation.ts';
@@ -52,7 +53,7 @@ export async function compareAroundCompactions<Snapshot, Reader, Content>(
   compare: (earlier: Snapshot, later: Snapshot) => Promise<Side<Reader, Content>[]>,
 ): Promise<Side<Reader, Content>[]> {
   const direct = await compare(first, last);
-  if (bytesOfSides(direct) <= job.inlineBytes) return direct;
+  if (bytesOfSides(direct) <= Math.min(job.inlineBytes, LIGHT_BYTES)) return direct;
   const compactions = await findCompactions();
   if (compactions.length === 0) return direct;
   const largest = compactions.toSorted((a, b) => b.size - a.size).slice(0, MAX_SKIPPED_COMPACTIONS);

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { openLake } from 'lakemerge';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { sum } from '../../lib/core/collections.ts';
 import { startPython } from '../interop/peers/index.ts';
 import { givenTable, idsUpTo, newName, rowsOf, SCHEMA } from '../runners/contract.ts';
 import { deployment, executionOf, files, lake, listing, locationOf, store } from './stack.ts';
@@ -94,15 +95,15 @@ test('a small job ends in its first Lambda, and leaves only its spec', async () 
   expect(await listing(`${deployment.warehouse}/_lakemerge/jobs/${job.id}`)).toEqual(['job.json']);
 });
 
-test('ten executions on one table at once all land, three of them on one row', async () => {
+test('ten executions at once on one row all land', async () => {
   const { table } = await givenTable(lake, 1, { buckets: 16 });
   const clauses = { whenMatched: [{ update: { n: 't.n + s.n' } }], whenNotMatched: [{ insert: { id: 's.id' } }] };
-  const sources = idsUpTo(10, 2).map((id) => (id <= 4 ? [1, id] : [id]).map((key) => ({ id: key, n: id })));
+  const sources = idsUpTo(10, 2).map((id) => [1, id].map((key) => ({ id: key, n: id })));
   const results = await Promise.all(sources.map((source) => table.merge(source, clauses)));
   expect(new Set(results.map(({ snapshot }) => snapshot)).size).toBe(10);
   const rows = await rowsOf(lake, table.name);
   expect(rows.map(({ id }) => id)).toEqual(idsUpTo(11));
-  expect(rows[0].n).toBe(1 + 2 + 3 + 4);
+  expect(rows[0].n).toBe(sum(idsUpTo(11), (id) => id));
 });
 
 test('a job whose task is killed once succeeds', async () => {

@@ -1,5 +1,7 @@
 /** The module of functions that the suites bundle into the stack, or give to a local runner. */
+import { existsSync, writeFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
+import { isMainThread } from 'node:worker_threads';
 
 const column = (rows, name) => Array.from(rows.getChild(name));
 
@@ -28,4 +30,11 @@ export async function dieOnce(rows) {
   const { ok } = await fetch(url, { method: 'PUT', headers: { 'If-None-Match': '*' } });
   if (ok) process.kill(process.pid, 'SIGKILL');
   return double(rows);
+}
+
+/** The main thread waits until another has made the file `MEETING_FILE`, so that it cannot do all of the work itself. */
+export async function nameThread(rows) {
+  if (!isMainThread) writeFileSync(process.env.MEETING_FILE, '');
+  while (!existsSync(process.env.MEETING_FILE)) await setTimeout(50);
+  return column(rows, 'note').map(() => (isMainThread ? 'main' : 'other'));
 }

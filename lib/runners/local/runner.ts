@@ -1,14 +1,14 @@
 import { hasKind } from '../../core/errors.ts';
 import { MiB } from '../../core/units.ts';
 import type { Ending } from '../../job/advance.ts';
-import type { Environment, Job, Stage } from '../../job/job.ts';
+import type { Environment, Job } from '../../job/job.ts';
 import type { JobRequest, RunHooks, Runner } from '../../job/runner.ts';
 import { tempFolderOf } from '../../job/task.ts';
 import { advance, runTask } from '../../ops/index.ts';
 import { deleteAbandonedTempFolders, jobTempFolder } from '../../storage/abandoned.ts';
 import { DiskStore } from '../../storage/disk-store.ts';
 import type { JobValue } from '../../table/result.ts';
-import { closeQueue, queueOf, workThrough } from './queue.ts';
+import { runStage } from './stage.ts';
 import type { TaskPool } from './threads.ts';
 
 /** For less work than this, starting a thread costs more than it saves. */
@@ -55,7 +55,7 @@ export class LocalRunner implements Runner<JobValue> {
         if (next.stage.tasks.length > 1) expectTasks();
         // A job that is large enough for tasks is the kind that needs the space.
         if (step === 0) await deleteAbandonedTempFolders(environment.machine.tempFolder);
-        await runStage(environment, await pool, next.stage, hooks);
+        await runStage((pointer) => runTask(environment, pointer), await pool, next.stage, hooks);
       }
     } catch (error) {
       throw signal?.aborted && !hasKind(error, 'unknown-outcome') ? signal.reason : error;
@@ -74,36 +74,4 @@ export class LocalRunner implements Runner<JobValue> {
   #scratchOf(jobId: string): string {
     return jobTempFolder(this.#environment.machine.tempFolder, 'job', jobId);
   }
-}
-
-/** The calling thread takes tasks too, and does not wait for a thread that is still starting. */
-async function runStage(
-  environment: Environment,
-  pool: TaskPool | undefined,
-  { name, tasks }: Stage,
-  hooks: RunHooks,
-): Promise<void> {
-  const queue = queueOf(tasks);
-  let tasksDone = 0;
-  let wake: (() => void) | undefined;
-  const report = (): void => hooks.onProgress?.({ stage: name, tasksDone, tasks: tasks.length });
-  const failures: unknown[] = [];
-  const onTaskEnd = (): void => {
-    tasksDone++;
-    wake?.();
-    try {
-      report();
-    } catch (error) {
-      failures.push(error);
-    }
-  };
-  report();
-  if (tasks.length > 1) pool?.join(queue, onTaskEnd);
-  await workThrough(queue, (pointer) => runTask(environment, pointer), hooks.signal, onTaskEnd);
-  for (const taken = closeQueue(queue); tasksDone < taken; ) {
-    await new Promise<void>((resolve) => {
-      wake = resolve;
-    });
-  }
-  if (failures.length > 0) throw failures[0];
 }

@@ -14,6 +14,8 @@ export interface StackSettings {
   jobTable: string;
   /** How many tasks of one job run at once. */
   workers: number;
+  /** How many cores each function has, where that is more than one. */
+  cores?: number;
   /** The folders at `s3://` that a spec may read from, and those that it may also write to. No slash ends them. */
   readable: string[];
   writable: string[];

@@ -18,7 +18,7 @@ import { listJobs } from './job-list.ts';
 import { boundError, hasEnded, type JobRecord, type JobSummary, loadEnding, type StackStatus } from './job-record.ts';
 import { JobTable, summaryOf } from './job-table.ts';
 import { checkScope } from './scope.ts';
-import { INLINE_BYTES } from './sizing.ts';
+import { inlineBytesOf } from './sizing.ts';
 
 const FIRST_POLL_MILLIS = 100;
 const MAX_POLL_MILLIS = 1000;
@@ -42,10 +42,11 @@ export class StackJobs {
 
   /** One id is one job. A repeated call finishes what an earlier one left undone, and starts nothing else. */
   async start({ id, spec, fingerprint, fileTokens, originals, mode }: JobRequest): Promise<void> {
-    const { warehouse, workers } = this.deployment;
+    const { warehouse, workers, cores } = this.deployment;
     const files = filesOf(this.deployment, checkedId(id));
     checkScope(this.deployment, id, spec);
-    const settings = { warehouse, scratch: files.scratch, workers, inlineBytes: INLINE_BYTES, repeatable: true };
+    const inlineBytes = inlineBytesOf(spec, cores);
+    const settings = { warehouse, scratch: files.scratch, workers, inlineBytes, repeatable: true };
     const startedAt = this.#clock.now();
     const job: Job = { version: 1, id, spec, fingerprint, fileTokens, originals, mode, startedAt, ...settings };
     const stored = await createDocument(this.#store, files.job, job, { scratch: true });

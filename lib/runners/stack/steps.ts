@@ -81,7 +81,7 @@ export async function takeStep(worker: Worker, { job: id, step }: StepInput): Pr
   let next: Advance<JobValue>;
   try {
     if (step === 0) checkScope(worker.settings, id, job.spec);
-    next = await watching(jobs, id, hasEnded, (signal) => advance(environmentOf(worker, job, signal), job, step));
+    next = await watching(worker, id, hasEnded, (own) => advance(gated(worker, job, own), job, step));
   } catch (thrown) {
     const error = asLakeError(thrown);
     const isFinal = error.denied || thrown instanceof UnusableJournal;
@@ -129,8 +129,8 @@ async function readJob({ settings, environment }: Worker, id: string): Promise<J
   return parseDocument<Job>(new TextDecoder().decode(await environment.store.read(location)), 1, location);
 }
 
-function environmentOf({ environment, jobs }: Worker, job: Job, signal: Environment['signal']): Environment {
-  return { ...environment, signal, beginCommit: commitGate(jobs, job.id) };
+function gated({ jobs }: Worker, job: Job, environment: Environment): Environment {
+  return { ...environment, beginCommit: commitGate(jobs, job.id) };
 }
 
 async function succeed(worker: Worker, job: Job, ending: Ending<JobValue>): Promise<Ended> {
@@ -179,7 +179,7 @@ async function tidyUp(worker: Worker, job: Job, record: JobRecord): Promise<Ende
   if (awaitsReader || (record.committing && !succeeded)) return { record };
   if (!succeeded && record.step > 0) {
     // No attempt can commit any more, so a cancelled replay may delete the files of all of them.
-    const environment = environmentOf(worker, job, { aborted: true });
+    const environment = gated(worker, job, { ...worker.environment, signal: { aborted: true } });
     await advance(environment, { ...job, repeatable: false }, record.step).catch(() => undefined);
   }
   await removeWorkingFiles(worker.environment.store, filesOf(worker.settings, job.id));

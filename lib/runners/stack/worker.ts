@@ -1,4 +1,5 @@
 import type { Environment, TaskPointer } from '../../job/job.ts';
+import { lambdaCores } from './cores.ts';
 import type { StackSettings, StepInput } from './deployment.ts';
 import { hasEnded, type JobRecord } from './job-record.ts';
 import type { JobTable } from './job-table.ts';
@@ -12,6 +13,8 @@ export interface Worker {
   settings: StackSettings;
   environment: Environment;
   jobs: JobTable;
+  /** The file that a further thread of the function starts with. */
+  threadEntry?: string;
 }
 
 /** One item of the state machine's Map. `step` is the one that follows the task's stage. */
@@ -21,17 +24,17 @@ export interface TaskInput extends StepInput {
 
 /** Runs a task, unless nobody will look at its result. Returns whether it ran. */
 export async function workOnTask(worker: Worker, { job, step, pointer }: TaskInput): Promise<boolean> {
-  const { settings, environment, jobs } = worker;
+  const { settings, jobs } = worker;
   const isPointless = (record: JobRecord): boolean => hasEnded(record) || record.step !== step || !!record.doomed;
   // On a cold start the code loads while the table answers.
   const [record, { runAnyTask }] = await Promise.all([jobs.get(job), import('../../ops/tasks.ts')]);
   if (isPointless(record)) return false;
   const millis = Math.max(WATCH_MILLIS, (1000 * settings.workers) / LOOKS_PER_SECOND);
   const { doomed } = await watching(
-    jobs,
+    worker,
     job,
     isPointless,
-    (signal) => runAnyTask({ ...environment, signal }, pointer),
+    (own) => runAnyTask(own, pointer),
     millis,
   );
   // The result is stored, and the count only shows progress.
@@ -39,22 +42,25 @@ export async function workOnTask(worker: Worker, { job, step, pointer }: TaskInp
   return true;
 }
 
-/** Gives `work` a signal that is set soon after the job's record says to stop. */
+/** Gives `work` an environment with the function's cores, whose signal is set soon after the job's record says to stop. */
 export async function watching<T>(
-  jobs: JobTable,
+  worker: Worker,
   id: string,
   shouldStop: (record: JobRecord) => boolean,
-  work: (signal: Environment['signal']) => Promise<T>,
+  work: (environment: Environment) => Promise<T>,
   millis = WATCH_MILLIS,
 ): Promise<T> {
-  const signal = { aborted: false };
+  const controller = new AbortController();
+  const { signal } = controller;
+  const cores = lambdaCores(worker, signal);
   const look = async (): Promise<void> => {
-    if (shouldStop(await jobs.get(id))) signal.aborted = true;
+    if (shouldStop(await worker.jobs.get(id))) controller.abort();
   };
   const timer = setInterval(() => look().catch(() => undefined), millis);
   try {
-    return await work(signal);
+    return await work({ ...worker.environment, signal, cores });
   } finally {
     clearInterval(timer);
+    await cores?.close();
   }
 }
