@@ -51,7 +51,7 @@ export interface LakeMergeProps {
   ledger?: ITable;
   /** The path of a JavaScript or TypeScript module whose exports assignments may call. Bundling it needs esbuild. */
   functions?: string;
-  /** A function's memory in megabytes, from 512 to 10,240. The default is 2,048. */
+  /** A function's memory in megabytes, from 512 to 10,240. Each 1,769 bring a core. The default is 2,048. */
   memorySize?: number;
   /** The disk that a task may spill to. The default is 4 GiB. */
   ephemeralStorageSize?: Size;

@@ -74,6 +74,11 @@ export const unsupported = (message: string, place?: ErrorPlace): LakeError =>
 export const corrupt = (message: string, cause?: unknown, place?: ErrorPlace): LakeError =>
   new LakeError('corrupt', message, { ...place, cause });
 
+/** Whether another attempt could end differently. */
+export function isTransient({ kind, denied }: ErrorJson): boolean {
+  return kind === 'unavailable' && !denied;
+}
+
 export function hasKind(error: unknown, ...kinds: ErrorKind[]): error is LakeError {
   return error instanceof LakeError && kinds.includes(error.kind);
 }

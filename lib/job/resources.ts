@@ -36,7 +36,10 @@ export interface Resources {
 }
 
 /** What a job asks for, how many tasks its stage has, and how many threads share a task's machine. */
-export type RequestedLimits = Partial<Omit<Limits, 'tempFolder' | 'shuffle'>> & { stageTasks?: number; threads?: number };
+export type RequestedLimits = Partial<Omit<Limits, 'tempFolder' | 'shuffle'>> & {
+  stageTasks?: number;
+  threads?: number;
+};
 
 /** What the place where a task runs has to offer. */
 export interface Machine {

@@ -1,10 +1,10 @@
 import { mapConcurrently } from '../core/collections.ts';
-import { type ErrorJson, errorFromJson, LakeError } from '../core/errors.ts';
+import { type ErrorJson, errorFromJson, isTransient, LakeError } from '../core/errors.ts';
 import { createDocument, readDocument, readJsonPart } from '../storage/documents.ts';
 import { type ByteRange, below } from '../storage/store.ts';
 import type { Environment, TaskPointer } from './job.ts';
 import { divideTask } from './packing.ts';
-import { isTransient, type StageHeader, type TaskKind, type TaskResult } from './task.ts';
+import type { StageHeader, TaskKind, TaskResult } from './task.ts';
 
 const CONCURRENT_READS = 64;
 const MAX_REPEATS = 2;

@@ -1,6 +1,6 @@
 import type { Clock } from '../core/clock.ts';
 import { mapConcurrently } from '../core/collections.ts';
-import { asLakeError, decoding, type ErrorJson, LakeError } from '../core/errors.ts';
+import { asLakeError, decoding, type ErrorJson, isTransient, LakeError } from '../core/errors.ts';
 import { isCatalogTableName, parseCatalogTableName } from '../spec/table-name.ts';
 import { jobTempFolder } from '../storage/abandoned.ts';
 import { createDocument } from '../storage/documents.ts';
@@ -46,7 +46,8 @@ export interface TaskKind<Shared, Item, Output> {
   explains?: 'always' | 'if-small';
 }
 
-export type AnyTaskKind = Pick<TaskKind<never, never, unknown>, 'name' | 'run' | 'weigh'>;
+/** Only a kind that can weigh its items is divided among threads. */
+export type AnyTaskKind = Pick<TaskKind<never, never, unknown>, 'name' | 'run'> & { weigh?(item: never): number };
 
 /** What the tasks of a stage know of their job. */
 export interface TaskSetting extends Pick<Job, 'id' | 'mode' | 'scratch'> {
@@ -103,11 +104,6 @@ export function eachItem<Shared, Item, Output>(
   };
 }
 
-/** Whether another attempt could end differently. */
-export function isTransient({ kind, denied }: ErrorJson): boolean {
-  return kind === 'unavailable' && !denied;
-}
-
 /**
  * Runs a task and records its result or its error, unless another attempt has. It returns whether the job is doomed,
  * so that a runner need not start the rest. It rejects only if it could not record anything.
@@ -130,9 +126,17 @@ export async function executeTask(
     const kind = kindOf(header, kinds);
     const context = taskContext(environment, header.setting);
     uploads = context.store.uploads;
-    const outputs = environment.cores
-      ? await (await import('./cores.ts')).runOnCores(environment, context, header, kind, JSON.parse(items))
-      : await kind.run(context, header.shared as never, JSON.parse(items));
+    const { weigh } = kind;
+    const outputs =
+      environment.cores && weigh
+        ? await (await import('./cores.ts')).runOnCores(
+            environment,
+            context,
+            header,
+            { ...kind, weigh },
+            JSON.parse(items),
+          )
+        : await kind.run(context, header.shared as never, JSON.parse(items));
     meter.addTo(context.usage, { recorded: true });
     result = { version: 1, attempt, outputs, usage: { ...context.usage, tasks: 1 }, uploads };
   } catch (error) {

@@ -1,13 +1,12 @@
 import { parseLocation } from '../../aws/s3/connection.ts';
 import { mapConcurrently } from '../../core/collections.ts';
-import { asLakeError, type ErrorJson, hasKind, LakeError } from '../../core/errors.ts';
+import { asLakeError, type ErrorJson, hasKind, isTransient, LakeError } from '../../core/errors.ts';
 import { type Advance, type Ending, statsOf } from '../../job/advance.ts';
 import type { Environment, Job, Stage } from '../../job/job.ts';
 import { addRequests } from '../../job/meter.ts';
 import { noUsage } from '../../job/resources.ts';
 import { UnusableJournal } from '../../job/run.ts';
 import { failTask } from '../../job/stage.ts';
-import { isTransient } from '../../job/task.ts';
 import { advance } from '../../ops/index.ts';
 import { parseDocument } from '../../storage/documents.ts';
 import { below, type Store } from '../../storage/store.ts';

@@ -30,13 +30,7 @@ export async function workOnTask(worker: Worker, { job, step, pointer }: TaskInp
   const [record, { runAnyTask }] = await Promise.all([jobs.get(job), import('../../ops/tasks.ts')]);
   if (isPointless(record)) return false;
   const millis = Math.max(WATCH_MILLIS, (1000 * settings.workers) / LOOKS_PER_SECOND);
-  const { doomed } = await watching(
-    worker,
-    job,
-    isPointless,
-    (own) => runAnyTask(own, pointer),
-    millis,
-  );
+  const { doomed } = await watching(worker, job, isPointless, (own) => runAnyTask(own, pointer), millis);
   // The result is stored, and the count only shows progress.
   await jobs.countTask(job, step, doomed).catch(() => undefined);
   return true;

@@ -1,6 +1,5 @@
 import { mapConcurrently } from '../../core/collections.ts';
-import { asLakeError, type ErrorJson, invalid, LakeError, notFound, quote } from '../../core/errors.ts';
-import { isTransient } from '../../job/task.ts';
+import { asLakeError, type ErrorJson, invalid, isTransient, LakeError, notFound, quote } from '../../core/errors.ts';
 import type { Store } from '../../storage/store.ts';
 import type { Notice } from './events.ts';
 import { inArrivalOrder, type LandedFile, type Landing, tokenOf, type UploadName } from './landing.ts';

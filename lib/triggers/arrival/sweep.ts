@@ -1,7 +1,6 @@
 import { groupBy, mapConcurrently, sum } from '../../core/collections.ts';
-import { asLakeError, invalid } from '../../core/errors.ts';
+import { asLakeError, invalid, isTransient } from '../../core/errors.ts';
 import { HOUR } from '../../core/units.ts';
-import { isTransient } from '../../job/task.ts';
 import type { LaneContext, RuleContext } from './context.ts';
 import { deliveriesOfUpload } from './delivery.ts';
 import { findDestination } from './destination.ts';

@@ -1,12 +1,12 @@
 /** How a stack's jobs use their Lambdas: few of them, and all of their cores. The weights of the work are made up. */
 import { describe, expect, test } from 'vitest';
-import { range, sum } from '../../lib/core/collections.ts';
-import { GiB, MiB } from '../../lib/core/units.ts';
-import { advanceJob } from '../../lib/job/advance.ts';
-import { executeTask } from '../../lib/job/task.ts';
-import { coresOf, inlineBytesOf, machineOf } from '../../lib/runners/stack/sizing.ts';
-import { parseSpec } from '../../lib/spec/spec.ts';
-import { testLake } from '../support/lake.ts';
+import { range, sum } from '../../../lib/core/collections.ts';
+import { GiB, MiB } from '../../../lib/core/units.ts';
+import { advanceJob } from '../../../lib/job/advance.ts';
+import { executeTask } from '../../../lib/job/task.ts';
+import { coresOf, inlineBytesOf, machineOf } from '../../../lib/runners/stack/sizing.ts';
+import { parseSpec } from '../../../lib/spec/spec.ts';
+import { testLake } from '../../support/lake.ts';
 
 const UPDATE = { op: 'update', target: 'db.t', set: { n: '1' } };
 const itemsOf = (count: number, mebibytes: number) => range(count).map((id) => ({ id, bytes: mebibytes * MiB }));
