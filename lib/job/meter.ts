@@ -68,9 +68,9 @@ class CountingStore implements Store {
     return bytes;
   }
 
-  readRanges(location: string, ranges: readonly ByteRange[]): Promise<Uint8Array[]> {
+  readRanges(location: string, ranges: readonly ByteRange[], tag?: string): Promise<Uint8Array[]> {
     this.#requests.get += Math.max(planRanges(ranges, READ_LIMITS).length, 1);
-    return this.#store.readRanges(location, ranges);
+    return this.#store.readRanges(location, ranges, tag);
   }
 
   stat(location: string): Promise<StoredObject | undefined> {

@@ -46,11 +46,11 @@ export class MeteredStore extends RoutingStore {
     return bytes;
   }
 
-  override async readRanges(location: string, ranges: readonly ByteRange[]): Promise<Uint8Array[]> {
+  override async readRanges(location: string, ranges: readonly ByteRange[], tag?: string): Promise<Uint8Array[]> {
     this.checkCancelled();
     const size = sum(ranges, ({ start, end }) => end - start);
     this.#count('bytesRead', location, size);
-    return this.#store.readRanges(location, ranges);
+    return this.#store.readRanges(location, ranges, tag);
   }
 
   override write(location: string, bytes: Uint8Array, options?: StoreWriteOptions): Promise<void> {

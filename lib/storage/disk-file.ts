@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { LakeError, messageOf } from '../core/errors.ts';
 import { MiB } from '../core/units.ts';
 import { ownedName } from './abandoned.ts';
-import { type ByteRange, type StoreWriteOptions, truncatedObject, type Upload } from './store.ts';
+import { type ByteRange, replacedObject, type StoreWriteOptions, truncatedObject, type Upload } from './store.ts';
 
 export const DRAFT_PREFIX = '.lakemerge-draft-';
 
@@ -151,21 +151,32 @@ export async function flushFolders(folders: readonly string[]): Promise<void> {
   await Promise.all(flushes);
 }
 
-export function readFileRanges(location: string, ranges: readonly ByteRange[]): Promise<Uint8Array[]> {
-  return usingFile(location, async (file) => {
-    const parts: Uint8Array[] = [];
-    for (const { start, end } of ranges) {
-      const bytes = new Uint8Array(Buffer.allocUnsafeSlow(end - start).buffer);
-      for (let done = 0; done < bytes.length; ) {
-        const call = [file, bytes, done, bytes.length - done, start + done] as const;
-        const count = bytes.length < POOLED_BYTES ? fs.readSync(...call) : (await read(...call)).bytesRead;
-        if (count === 0) throw truncatedObject(location);
-        done += count;
-      }
-      parts.push(bytes);
+export function tagOf({ ino, size, mtimeMs }: fs.Stats): string {
+  return `${ino}-${size}-${mtimeMs}`;
+}
+
+export function readFileRanges(location: string, ranges: readonly ByteRange[], tag?: string): Promise<Uint8Array[]> {
+  return usingFile(location, (file) =>
+    // The tag is checked last, since another program may write to the file in place meanwhile.
+    readOpenFile(location, file, ranges).finally(() => {
+      if (tag !== undefined && tag !== tagOf(fs.fstatSync(file))) throw replacedObject(location);
+    }),
+  );
+}
+
+async function readOpenFile(location: string, file: number, ranges: readonly ByteRange[]): Promise<Uint8Array[]> {
+  const parts: Uint8Array[] = [];
+  for (const { start, end } of ranges) {
+    const bytes = new Uint8Array(Buffer.allocUnsafeSlow(end - start).buffer);
+    for (let done = 0; done < bytes.length; ) {
+      const call = [file, bytes, done, bytes.length - done, start + done] as const;
+      const count = bytes.length < POOLED_BYTES ? fs.readSync(...call) : (await read(...call)).bytesRead;
+      if (count === 0) throw truncatedObject(location);
+      done += count;
     }
-    return parts;
-  });
+    parts.push(bytes);
+  }
+  return parts;
 }
 
 async function usingFile<T>(location: string, use: (file: number) => Promise<T>): Promise<T> {

@@ -9,6 +9,7 @@ import {
   flushFolders,
   makeFolder,
   readFileRanges,
+  tagOf,
   unavailable,
   yieldToEventLoop,
 } from './disk-file.ts';
@@ -32,8 +33,8 @@ export class DiskStore implements Store {
     return reading(location, () => fs.readFileSync(location));
   }
 
-  readRanges(location: string, ranges: readonly ByteRange[]): Promise<Uint8Array[]> {
-    return reading(location, () => readFileRanges(location, ranges));
+  readRanges(location: string, ranges: readonly ByteRange[], tag?: string): Promise<Uint8Array[]> {
+    return reading(location, () => readFileRanges(location, ranges, tag));
   }
 
   async stat(location: string): Promise<StoredObject | undefined> {
@@ -51,11 +52,19 @@ export class DiskStore implements Store {
     }
     const listings = entries
       .filter((entry) =>
-        entry.isDirectory() ? !options?.shallow : entry.name.startsWith(DRAFT_PREFIX) === Boolean(options?.abandoned),
+        entry.isDirectory()
+          ? !options?.shallow && !options?.without?.includes(entry.name)
+          : entry.name.startsWith(DRAFT_PREFIX) === Boolean(options?.abandoned),
       )
       .map(async (entry) => {
         const location = join(folder, entry.name);
-        if (entry.isDirectory()) return this.list(location, { ...options, startsWith: undefined });
+        if (entry.isDirectory()) {
+          return this.list(location, {
+            ...options,
+            startsWith: undefined,
+            without: pathsIn(entry.name, options?.without),
+          });
+        }
         const file = await this.stat(location);
         if (options?.abandoned) return file && isAbandoned(location, file.modified) ? file : [];
         return file ?? (options?.links && entry.isSymbolicLink() ? linkAt(location) : []);
@@ -120,8 +129,9 @@ export class DiskStore implements Store {
   }
 }
 
-function tagOf({ ino, size, mtimeMs }: fs.Stats): string {
-  return `${ino}-${size}-${mtimeMs}`;
+/** Those of some paths that lie in a subfolder, relative to it. */
+function pathsIn(subfolder: string, paths: readonly string[] = []): string[] {
+  return paths.filter((path) => path.startsWith(`${subfolder}/`)).map((path) => path.slice(subfolder.length + 1));
 }
 
 /** A file system has no conditional delete, so the two calls follow each other with nothing awaited between them. */

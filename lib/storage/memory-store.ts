@@ -7,6 +7,7 @@ import {
   folderEntry,
   type ListOptions,
   missingObject,
+  replacedObject,
   type Store,
   type StoredObject,
   type Tags,
@@ -28,8 +29,9 @@ export class MemoryStore implements Store {
     return this.#bytes(location).slice();
   }
 
-  async readRanges(location: string, ranges: readonly ByteRange[]): Promise<Uint8Array[]> {
+  async readRanges(location: string, ranges: readonly ByteRange[], tag?: string): Promise<Uint8Array[]> {
     const bytes = this.#bytes(location);
+    if (tag !== undefined && tag !== this.#objects.get(location)?.tag) throw replacedObject(location);
     if (ranges.some(({ end }) => end > bytes.length)) throw truncatedObject(location);
     return ranges.map(({ start, end }) => bytes.slice(start, end));
   }
@@ -44,6 +46,7 @@ export class MemoryStore implements Store {
     const prefix = `${below(folder)}/`;
     const inside = [...this.#objects]
       .filter(([location]) => location.startsWith(prefix + (options?.startsWith ?? '')))
+      .filter(([location]) => !options?.without?.some((path) => location.startsWith(`${prefix}${path}/`)))
       .map(([location, { bytes, modified, tag }]) => ({ location, size: bytes.length, modified, tag }))
       .sort(byLocation);
     const isNested = ({ location }: StoredObject): boolean => location.includes('/', prefix.length);

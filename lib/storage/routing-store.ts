@@ -22,8 +22,8 @@ export class RoutingStore implements Store {
     return (await this.#storeOf(location)).read(location);
   }
 
-  async readRanges(location: string, ranges: readonly ByteRange[]): Promise<Uint8Array[]> {
-    return (await this.#storeOf(location)).readRanges(location, ranges);
+  async readRanges(location: string, ranges: readonly ByteRange[], tag?: string): Promise<Uint8Array[]> {
+    return (await this.#storeOf(location)).readRanges(location, ranges, tag);
   }
 
   async stat(location: string): Promise<StoredObject | undefined> {

@@ -1,4 +1,4 @@
-import { corrupt, type LakeError, notFound } from '../core/errors.ts';
+import { corrupt, LakeError, notFound } from '../core/errors.ts';
 
 /** Bytes `start` up to `end`. */
 export interface ByteRange {
@@ -27,6 +27,8 @@ export interface ListOptions {
   shallow?: boolean;
   /** Gives only what has a name that starts so, or lies in a subfolder that has. */
   startsWith?: string;
+  /** Leaves out what lies in these subfolders, whose paths are relative to the folder, and does not go through them. */
+  without?: readonly string[];
   /** Gives only the first so many objects. */
   limit?: number;
   /** Gives the folder's own subfolders in place of objects, each with a size and a time of 0. */
@@ -64,8 +66,8 @@ export interface Upload {
  */
 export interface Store {
   read(location: string): Promise<Uint8Array>;
-  /** Gives one array for each range, in the order given. */
-  readRanges(location: string, ranges: readonly ByteRange[]): Promise<Uint8Array[]>;
+  /** Gives one array for each range, in the order given. With a `tag`, an object that has another is a `conflict`. */
+  readRanges(location: string, ranges: readonly ByteRange[], tag?: string): Promise<Uint8Array[]>;
   stat(location: string): Promise<StoredObject | undefined>;
   /** Gives every object below a folder at any depth, ordered by location. A missing folder is empty. */
   list(folder: string, options?: ListOptions): Promise<StoredObject[]>;
@@ -100,6 +102,10 @@ export function below(folder: string, ...segments: string[]): string {
 
 export function missingObject(location: string): LakeError {
   return notFound(`${location} does not exist`, { file: location });
+}
+
+export function replacedObject(location: string): LakeError {
+  return new LakeError('conflict', `another job changed ${location} while this one read it; run this one again`);
 }
 
 export function truncatedObject(location: string): LakeError {

@@ -31,6 +31,18 @@ test('lists every page, past one that is empty and one that is throttled', async
   expect(requests.map(({ query }) => query.get('continuation-token'))).toEqual([null, 'one', 'two', 'two']);
 });
 
+test('jumps over a subfolder that is left out', async () => {
+  const requests = await serve(page(['t/a', 't/own/_1'], 'one'), page(['t/own/é'], 'two'), page(['t/z']));
+  const listed = await open().list('s3://bucket/t', { without: ['own'] });
+  expect(listed.map(({ location }) => location)).toEqual(['s3://bucket/t/a', 's3://bucket/t/z']);
+  const starts = requests.map(({ query }) => [query.get('start-after'), query.get('continuation-token')]);
+  expect(starts).toEqual([
+    [null, null],
+    ['t/own/~', null],
+    [null, 'two'],
+  ]);
+});
+
 test('asks again for a page that breaks off', async () => {
   const broken: Reply = (response) => {
     response.writeHead(200, { 'content-length': 999 }).write('<ListBucketResult>', () => response.socket?.end());

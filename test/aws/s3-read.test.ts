@@ -46,6 +46,14 @@ test('reads the rest of a large object from the same version', async () => {
   expect(requests.map(({ headers }) => 'if-match' in headers)).toEqual([false, true, true]);
 });
 
+test('reads under a tag with one conditional request', async () => {
+  const requests = await serve(object(DIGITS));
+  const readTagged = (tag: string) => open().readRanges(LOCATION, [{ start: 2, end: 4 }], tag);
+  expect(textOf((await readTagged(`"${summary(DIGITS)}"`))[0])).toBe('23');
+  await expect(readTagged('"earlier"')).rejects.toMatchObject({ kind: 'conflict' });
+  expect(requests).toHaveLength(2);
+});
+
 test('fetches near ranges together, and far ones at the same time', async () => {
   const answer = object(noise(4 * MIB));
   const held: Parameters<Reply>[] = [];

@@ -55,6 +55,27 @@ export function storeContract(name: string, open: () => Promise<StoreFixture>): 
       expect([await read('written'), await read('created')]).toEqual(['cd', 'cd']);
     });
 
+    test('reads ranges under a tag only for as long as the object has it', async () => {
+      await store.write(at('a'), bytesOf('the first'));
+      const [{ tag }] = await store.list(root);
+      const readTagged = (start: number, end: number) => store.readRanges(at('a'), [{ start, end }], tag);
+      expect(textOf((await readTagged(4, 9))[0])).toBe('first');
+      await store.write(at('a'), bytesOf('second'));
+      for (const [start, end] of [
+        [0, 3],
+        [7, 9],
+        [0, 0],
+      ]) {
+        await expect(readTagged(start, end)).rejects.toMatchObject({ kind: 'conflict' });
+      }
+    });
+
+    test('lists a folder without some of its subfolders', async () => {
+      await writeAll(['a/b/c', 'a/b/d/e', 'a/bb', 'a/c/b/f', 'b/g', 'c']);
+      const listed = await store.list(root, { without: ['a/b', 'c'] });
+      expect(listed.map(({ location }) => location)).toEqual(['a/bb', 'a/c/b/f', 'b/g', 'c'].map(at));
+    });
+
     test('keeps an empty object', async () => {
       await store.write(at('written'), new Uint8Array());
       await store.upload(at('uploaded')).finish();

@@ -29,7 +29,9 @@ export class S3Download {
   /** The object's size is known from the first reply on. */
   #size = Infinity;
 
-  constructor(s3: S3Connection, address: S3Address) {
+  /** Without an `etag`, the version is that of the first reply. */
+  constructor(s3: S3Connection, address: S3Address, etag?: string) {
+    this.#etag = etag;
     this.#s3 = s3;
     this.#address = address;
   }

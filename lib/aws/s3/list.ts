@@ -1,6 +1,9 @@
-import { type _Object, ListObjectsV2Command } from '@aws-sdk/client-s3';
+import { type _Object, ListObjectsV2Command, type ListObjectsV2CommandInput } from '@aws-sdk/client-s3';
 import type { ListOptions, StoredObject } from '../../storage/store.ts';
 import { accessing, type S3Address, type S3Connection } from './connection.ts';
+
+/** A listing jumps over the names in a subfolder that sort before this, as nearly all do. */
+const LAST_CHARACTER = '~';
 
 export interface ListedObject extends Pick<StoredObject, 'size' | 'modified' | 'tag'> {
   key: string;
@@ -10,7 +13,7 @@ export interface ListedObject extends Pick<StoredObject, 'size' | 'modified' | '
 export async function* listPages(
   s3: S3Connection,
   folder: S3Address,
-  { shallow, startsWith = '', limit }: ListOptions = {},
+  { shallow, startsWith = '', limit, without = [] }: ListOptions = {},
 ): AsyncGenerator<ListedObject[]> {
   const stem = folder.Key.replace(/\/+$/, '');
   // XML cannot carry every character of a key, and turns a carriage return into a line feed.
@@ -21,23 +24,28 @@ export async function* listPages(
     MaxKeys: limit,
     EncodingType: 'url',
   } as const;
-  let ContinuationToken: string | undefined;
-  do {
-    const page = await accessing('list', folder, () =>
-      s3.send(ListObjectsV2Command, { ...request, ContinuationToken }),
-    );
+  const skipped = without.map((path) => `${stem && `${stem}/`}${path}/`);
+  const skippedFolderOf = (key = ''): string | undefined => skipped.find((prefix) => key.startsWith(prefix));
+  for (let from: { ContinuationToken?: string; StartAfter?: string } = {}; ; ) {
+    const input: ListObjectsV2CommandInput = { ...request, ...from };
+    const page = await accessing('list', folder, () => s3.send(ListObjectsV2Command, input));
     const markers: _Object[] = (page.CommonPrefixes ?? []).map(({ Prefix }) => ({
       Key: Prefix,
       LastModified: new Date(0),
     }));
-    yield [...(page.Contents ?? []), ...markers].map(({ Key = '', Size = 0, LastModified, ETag = '' }) => ({
+    const objects = [...(page.Contents ?? []), ...markers].map(({ Key = '', Size = 0, LastModified, ETag = '' }) => ({
       key: page.EncodingType === 'url' ? decodeKey(Key) : Key,
       size: Size,
       modified: Number(LastModified),
       tag: ETag,
     }));
-    ContinuationToken = page.NextContinuationToken;
-  } while (ContinuationToken);
+    yield objects.filter(({ key }) => !skippedFolderOf(key));
+    const { NextContinuationToken: ContinuationToken } = page;
+    const endedIn = shallow ? undefined : skippedFolderOf(objects.at(-1)?.key);
+    if (!ContinuationToken) return;
+    const skips = endedIn && (objects.at(-1) as ListedObject).key < endedIn + LAST_CHARACTER;
+    from = skips ? { StartAfter: endedIn + LAST_CHARACTER } : { ContinuationToken };
+  }
 }
 
 /** S3 encodes keys as a form does: a space is `+`, and a plus is `%2B`. */

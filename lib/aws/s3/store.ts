@@ -8,6 +8,7 @@ import {
   type DeleteFolderOptions,
   type ListOptions,
   missingObject,
+  replacedObject,
   type Store,
   type StoredObject,
   type Tags,
@@ -57,11 +58,16 @@ export class S3Store implements Store {
   }
 
   /** Unlike `read`, this does not start over on an object that is replaced: the ranges were meant for the old one. */
-  readRanges(location: string, ranges: readonly ByteRange[]): Promise<Uint8Array[]> {
+  readRanges(location: string, ranges: readonly ByteRange[], tag?: string): Promise<Uint8Array[]> {
     return this.#reading(location, async (address) => {
-      if (ranges.some(({ start, end }) => start < end)) return new S3Download(this.#s3, address).ranges(ranges);
+      if (ranges.some(({ start, end }) => start < end)) {
+        return new S3Download(this.#s3, address, tag).ranges(ranges).catch((error) => {
+          throw tag !== undefined && error instanceof ObjectReplacedError ? replacedObject(location) : error;
+        });
+      }
       const object = await this.stat(location);
       if (!object) throw missingObject(location);
+      if (tag !== undefined && tag !== object.tag) throw replacedObject(location);
       if (ranges.some(({ end }) => end > object.size)) throw truncatedObject(location);
       return ranges.map(() => new Uint8Array());
     });

@@ -1,5 +1,5 @@
 import { invalid, type LakeError, unlessKind } from '../../core/errors.ts';
-import { below, type Store, type StoredObject } from '../../storage/store.ts';
+import { below, type ListOptions, type Store, type StoredObject } from '../../storage/store.ts';
 import { type Level, levelsOf } from './hive-partitions.ts';
 
 /** A file below a folder. */
@@ -30,14 +30,18 @@ const TABLE_FORMATS = [
  * Lists the files below a folder in the order of their paths, with the links among them and the files behind those.
  * `followed` has the tags of the links that led to this folder.
  */
-export async function listEntries(store: Store, folder: string, followed: string[] = []): Promise<ListedFile[]> {
-  let entries = entriesOf(folder, await store.list(folder, { links: true }));
+export async function listEntries(
+  store: Store,
+  folder: string,
+  { without, followed = [] }: Pick<ListOptions, 'without'> & { followed?: string[] } = {},
+): Promise<ListedFile[]> {
+  let entries = entriesOf(folder, await store.list(folder, { links: true, without }));
   const links = entries.filter((entry) => entry.isLink && !isHidden(entry) && !followed.includes(entry.tag));
   if (links.length === 0) return entries;
   const known = new Set(entries.filter((entry) => !isHidden(entry)).map(({ tag }) => tag));
   for (const link of links) {
     const location = below(folder, link.path);
-    const behind = link.tag === '' ? [] : await listEntries(store, location, [...followed, link.tag]);
+    const behind = link.tag === '' ? [] : await listEntries(store, location, { followed: [...followed, link.tag] });
     const visible = behind.filter((entry) => !isHidden(entry));
     const isCircular = visible.some(({ tag }) => tag === link.tag);
     const repeats = visible.some(({ tag, isLink }) => !isLink && known.has(tag));
