@@ -7,7 +7,10 @@ import { type Both, both, type JoinInputs, type JoinStrategy, SIDES, weighed } f
 type Hashed = Distribution & { label: string };
 
 /** Plans a pair for each bucket of the side with fewer, or else gives the reason why equal keys would not meet. */
-export async function planBucketJoin({ scans, relations, keyTypes }: JoinInputs): Promise<JoinStrategy | string> {
+export async function planBucketJoin(
+  { run, scans, relations, keyTypes }: JoinInputs,
+  isRequired: boolean,
+): Promise<JoinStrategy | string> {
   const plain = SIDES.find((side) => !relations[side].metadata);
   if (plain) return `the ${plain} side (${relations[plain].label}) is not a table`;
   const { left, right } = both((side) => (relations[side].metadata as ScanMetadata).distribution(scans[side]));
@@ -23,6 +26,8 @@ export async function planBucketJoin({ scans, relations, keyTypes }: JoinInputs)
   const splitsIn = (bucket: number): Both<Split[]> =>
     both((side) => (groups[side].get(bucket) ?? []).map((split) => scans[side].splits[split]));
   const pairs = range(count).map((bucket) => weighed(splitsIn(bucket)));
+  if (count === 1 && !isRequired && pairs[0].bytes > run.job.inlineBytes)
+    return 'one bucket would keep only one task busy';
   return {
     via: 'bucket',
     summary: `both sides are bucketed on the key, so ${count} buckets are joined in place`,

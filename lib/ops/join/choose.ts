@@ -14,7 +14,7 @@ export async function chooseStrategy(inputs: JoinInputs, join: JoinSettings): Pr
   if (via === 'broadcast') return planBroadcastJoin(inputs);
   if (via === 'range') return planRangeJoin(inputs, numRanges);
 
-  const buckets = await planBucketJoin(inputs);
+  const buckets = await planBucketJoin(inputs, via === 'bucket');
   if (typeof buckets !== 'string') return buckets;
   if (via === 'bucket') throw invalid(`a bucket join would miss matches, since ${buckets}; leave "via" out`);
   run.note(`Not a bucket join, since ${buckets}.`);

@@ -15,7 +15,6 @@ import { SCHEMA_VERSION, type TableSchema } from '../metadata/schema.ts';
 import { checkFlagValue } from './option-flags.ts';
 import { checkOptionName } from './option-names.ts';
 
-const DEFAULT_BUCKETS = 8;
 const RESERVED_NAMES = /^(_KEY_.*|_SEQUENCE_NUMBER|_VALUE_KIND|_LEVEL|_ROW_ID|rowkind)$/;
 
 export interface NewTable {
@@ -45,8 +44,9 @@ export function defineTable(name: string, definition: NewTable, now: number): Ta
   };
   const primaryKeys = resolve(definition.primaryKey, keyOption);
   const bucketKey = resolve(definition.bucketKey, bucketKeyOption);
-  const keyed = primaryKeys.length > 0 || bucketKey.length > 0;
-  const bucket = definition.buckets?.toString() ?? options.bucket ?? (keyed ? String(DEFAULT_BUCKETS) : undefined);
+  const partitionKeys = resolve(definition.partitionBy, partition);
+  const bucket =
+    definition.buckets?.toString() ?? options.bucket ?? defaultBuckets(primaryKeys, bucketKey, partitionKeys);
   if (bucket && options.bucket) checkAgreement(bucket, options.bucket);
   if (bucketKey.some((column) => column.includes(','))) throw invalid('a bucket key cannot have a comma in its name');
 
@@ -55,7 +55,7 @@ export function defineTable(name: string, definition: NewTable, now: number): Ta
     id: 0,
     fields: [],
     highestFieldId: -1,
-    partitionKeys: resolve(definition.partitionBy, partition),
+    partitionKeys,
     primaryKeys,
     options: {
       ...options,
@@ -71,6 +71,15 @@ export function defineTable(name: string, definition: NewTable, now: number): Ta
   checkSchema(schema);
   checkWritable(name, schema);
   return schema;
+}
+
+/**
+ * Every write adds a file to each bucket that it touches, so a table that its partitions divide already gets one bucket,
+ * unless a bucket key asks for several. Tasks share a large bucket by ranges of keys.
+ */
+function defaultBuckets(primaryKey: string[], bucketKey: string[], partition: string[]): string | undefined {
+  if (bucketKey.length === 0 && primaryKey.length === 0) return undefined;
+  return bucketKey.length === 0 && partition.length > 0 ? '1' : '8';
 }
 
 /** Keys, partitions and buckets can each be given as a field of the job, and as one of Paimon's options. */
