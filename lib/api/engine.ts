@@ -106,12 +106,12 @@ export class Engine {
   /** Takes a `read` without `out`. The caller closes the stream. */
   async read(spec: unknown, hooks: RunHooks = {}): Promise<RowStream> {
     const { value, warnings, setting, live, close } = await this.#execute(spec, 'run', hooks);
-    const { fields, reader, splits } = (value as Required<JobValue>).scan;
+    const { fields, reader, splits, isNarrow } = (value as Required<JobValue>).scan;
     const environment = withTableStores({ ...this.environment, signal: hooks.signal }, setting, setting.id);
     const context = taskContext(environment, setting);
     async function* batches(): AsyncGenerator<Batch> {
       try {
-        yield* readSplits(context, reader, splits);
+        yield* readSplits(context, reader, splits, isNarrow);
       } catch (error) {
         throw hooks.signal?.aborted ? hooks.signal.reason : live.failure(error);
       }

@@ -11,10 +11,11 @@ import { type Scan, type Split, visibleColumns } from '../table/relation.ts';
 import { type JobValue, outcomeOf } from '../table/result.ts';
 import { setAsideBadRows } from './input/bad-rows.ts';
 import { describeSource, divideSplit, readSplits } from './input/index.ts';
+import { narrowed } from './narrow-scan.ts';
 
 const FRAGMENT_BYTES = 256 * MiB;
 
-interface FragmentPlan extends Pick<Scan, 'reader' | 'fields'> {
+interface FragmentPlan extends Pick<Scan, 'reader' | 'fields' | 'isNarrow'> {
   folder: string;
   job: string;
 }
@@ -30,7 +31,8 @@ export const fragmentTask: TaskKind<FragmentPlan, NumberedSplit, { location: str
   async run(context, plan, splits) {
     const fragments = [];
     const series = fragmentSeries(context, plan, splits[0].number);
-    for await (const file of writeParquetFiles(context.store, readSplits(context, plan.reader, splits), series)) {
+    const rows = readSplits(context, plan.reader, splits, plan.isNarrow);
+    for await (const file of writeParquetFiles(context.store, rows, series)) {
       fragments.push({ location: file.location, rows: file.rowCount });
     }
     return fragments;
@@ -42,20 +44,20 @@ export async function read(run: JobRun, { source, out }: SpecOf<'read'>): Promis
   const folder = out === undefined ? undefined : locate(run.job, out);
   if (folder) {
     await run.remember('check the output folder', async () => {
-      const taken =
-        (await store.stat(folder)) ?? (await store.list(folder)).find(({ location }) => !location.includes(run.job.id));
+      const [file, inside] = await Promise.all([store.stat(folder), store.list(folder)]);
+      const taken = file ?? inside.find(({ location }) => !location.includes(run.job.id));
       if (taken) throw invalid(`${quote(out as string)} is not an empty folder; empty it, or choose another`);
     });
   }
   const relation = await describeSource(run, source);
-  const scan = await relation.scan(visibleColumns(relation));
+  const scan = await narrowed(run, await relation.scan(visibleColumns(relation)));
   const rejected = await setAsideBadRows(run, scan);
   if (!folder) return { ...outcomeOf(rejected), scan };
   if (scan.fields.length === 0) throw invalid(`${relation.label} has no columns, and a Parquet file needs one`);
 
-  const plan = { reader: scan.reader, fields: scan.fields, folder, job: run.job.id };
+  const plan = { reader: scan.reader, fields: scan.fields, isNarrow: scan.isNarrow, folder, job: run.job.id };
   const splits = scan.splits.map((split, index) => ({ ...split, number: padded(index) }));
-  const fragments = await run.stage(fragmentTask, plan, splits);
+  const fragments = await run.stage(scan.isNarrow ? { ...fragmentTask, weigh: () => 0 } : fragmentTask, plan, splits);
   const files = fragments.map(({ location }) => location);
   const insertedFiles = await run.remember('keep the fragments', async () => {
     if (run.job.mode !== 'run') return [];

@@ -146,6 +146,8 @@ export interface Scan<Reader extends { kind: string } = { kind: string }, Conten
   reader: Reader;
   /** The splits come in the order of the rows. */
   splits: Split<Content>[];
+  /** Set where the scan wants so few rows that it needs no tasks, and may give all of `memory` to reading ahead. */
+  isNarrow?: true;
   /** One for each source that has the option `badRows`. */
   badRows?: BadRows[];
 }

@@ -53,3 +53,34 @@ test('a commit reads the table after the ledger, and claims after its manifests 
   const order = steps.map(last);
   expect(order.every((tick, i) => tick > (order[i - 1] ?? -1))).toBe(true);
 });
+
+/** Reads 8,000 rows, which are too many for a job without tasks. */
+async function readOf(table: string, layout: object | undefined, where: string) {
+  const direct = testLake();
+  const rows = Array.from({ length: 8000 }, (_, id) => ({ id, key: `k${(id % 36).toString(36)}${id}`, v: 'x' }));
+  if (layout) await direct.run({ op: 'create', table, schema: 'id BIGINT, key STRING, v STRING', ...layout });
+  await direct.run({ op: 'write', target: table, source: { rows } });
+  const network = new VirtualNetwork(() => vi.dynamicImportSettled());
+  const { store } = behind(network, { store: direct.store, ledger: {} });
+  const job = { op: 'read', source: { [layout ? 'table' : 'folder']: table, where }, out: 'out/' };
+  const result = await network.run(() => testLake({ store, inlineBytes: 100_000 }).run(job));
+  return { result, ticks: network.ticks.filter(([label]) => !label.startsWith('deleteFolder')) };
+}
+
+test.each([
+  ['db.t', { primaryKey: 'id' }, 'id < 100', 100],
+  ['db.t', { primaryKey: 'id' }, 'v IS NOT NULL AND id BETWEEN 4000 AND 4099', 100],
+  ['db.t', { primaryKey: 'key' }, "key >= 'kz'", 222],
+  ['db.t', {}, 'id >= 7900', 100],
+  ['ice.db.t', { partitionBy: 'bucket(8, id)' }, 'id < 100', 100],
+  ['t/', undefined, 'id < 100', 100],
+])('a narrow read of %s %j where %s waits for under 12 round trips', async (table, layout, where, count) => {
+  const { result, ticks } = await readOf(table, layout, where);
+  expect([result.sourceCount, result.stats.tasks <= 2]).toEqual([count, true]);
+  expect(ticks.length, ticks.map((labels) => labels.join(', ')).join('\n')).toBeLessThan(12);
+});
+
+test('a read that wants most rows still goes to tasks', async () => {
+  const { result } = await readOf('db.t', { primaryKey: 'id' }, 'id >= 100');
+  expect([result.sourceCount, result.stats.tasks]).toEqual([7900, 8]);
+});

@@ -1,3 +1,4 @@
+import type { Bounds } from '../../columns/bounds.ts';
 import { groupRows } from '../../columns/key-index.ts';
 import { valueAt } from '../../columns/values.ts';
 import { hasKind, invalid } from '../../core/errors.ts';
@@ -8,7 +9,9 @@ import { allOf, compileCondition, type Expr, remapColumns } from '../../expr/ind
 import type { JobRun } from '../../job/run.ts';
 import type { TaskContext, TaskKind } from '../../job/task.ts';
 import type { ParsedSource } from '../../spec/source.ts';
+import type { Store } from '../../storage/store.ts';
 import type { Sources } from '../../table/format.ts';
+import { readAhead } from '../../table/prefetch.ts';
 import type {
   KnownFields,
   Relation,
@@ -35,7 +38,7 @@ const anySource: JoinSources = {
   read: readSplits,
   divide: divideSplit,
   distinctTexts,
-  footerBounds: async (store, reader, content) => (await kindOf(reader)).footerBounds?.(store, reader, content) ?? [],
+  footerBounds,
 };
 export const joins = joinsOver(anySource);
 export const queries = queriesOver(anySource);
@@ -111,11 +114,22 @@ export async function* readSplits(
   context: TaskContext,
   reader: Scan['reader'],
   splits: readonly Split[],
+  isNarrow?: Scan['isNarrow'],
 ): AsyncGenerator<SourceBatch> {
   const kind = await kindOf(reader);
-  for (const { content } of splits) {
-    for await (const batch of kind.read(context, reader, content)) if (batch.length > 0) yield batch;
-  }
+  const read = (content: unknown): AsyncIterable<SourceBatch> => kind.read(context, reader, content);
+  // The split of a join or a query may use all of the task's memory, whatever its rows weigh.
+  const parts =
+    'prunes' in reader ? [readAhead(context, { splits, isNarrow }, read)] : splits.map(({ content }) => read(content));
+  for (const part of parts) for await (const batch of part) if (batch.length > 0) yield batch;
+}
+
+export async function footerBounds(
+  store: Store,
+  reader: Scan['reader'],
+  content: unknown,
+): Promise<(Bounds | undefined)[]> {
+  return (await kindOf(reader)).footerBounds?.(store, reader, content) ?? [];
 }
 
 export function divideSplit(reader: Scan['reader'], split: Split): Split[] {
