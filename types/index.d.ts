@@ -113,6 +113,8 @@ export interface LakeTable extends LakeTarget {
 export interface LakeFolder extends LakeTarget {
   readonly path: string;
   read(options?: Selection): Dataset;
+  /** Joins the small files of each partition. */
+  compact(options?: Options<Pick<CompactFields, 'full'>>): Promise<JobResult>;
 }
 
 /** Rows that have not been read yet. Each use reads them anew, as they are then. */
@@ -522,7 +524,7 @@ export interface CreateFields<Like> {
   like?: Like;
   primaryKey?: Names;
   partitionBy?: Names;
-  /** The default is 8 where there is a primary key or a bucket key. */
+  /** The default is 8 where there is a primary key or a bucket key, but 1 for a partitioned table with no bucket key. */
   buckets?: number;
   /** The columns that choose a row's bucket. The default is the primary key. */
   bucketKey?: Names;
@@ -547,7 +549,7 @@ export interface AlterFields {
 }
 
 export interface AnyTable {
-  /** Without a table, the job covers every table of the warehouse. */
+  /** Without a table, the job covers every table of the warehouse. `compact` also takes a folder, which ends in `/`. */
   table?: string;
 }
 

@@ -156,6 +156,11 @@ export class LakeFolder extends LakeTarget {
     this.path = path;
   }
 
+  async compact(options?: Options<Pick<CompactFields, 'full'>>, ...extra: never[]): Promise<JobResult> {
+    const table = this.path.endsWith('/') ? this.path : `${this.path}/`;
+    return this.engine.run(...jobOf({ op: 'compact', table }, { verb: 'compact', options, extra }));
+  }
+
   read(options?: Selection, ...extra: never[]): Dataset {
     return new Dataset(this.engine, { ...optionsIn('read', options, SELECTION, extra), folder: this.path });
   }

@@ -9,6 +9,7 @@ import { sources } from './input/index.ts';
 
 /** Has a table's format run an operation on the table as a whole, such as `create` or `compact`. */
 export async function administer(run: JobRun, spec: AdminSpec): Promise<Outcome> {
+  if ('table' in spec && spec.table?.endsWith('/')) return operate(run, spec, formatNameOf({ folder: spec.table }));
   if (spec.op === 'alter') return alter(run, spec);
   if (spec.op === 'compact' && spec.purgeDeletes) return compactAndPurge(run, spec);
   if (spec.op !== 'tables') return operate(run, spec, formatNameOf('table' in spec ? spec.table : undefined));

@@ -25,6 +25,7 @@ const alter = z.strictObject({
 
 const compact = z.strictObject({
   op: z.literal('compact'),
+  /** A name that ends in a slash is a folder. */
   table: anyTable,
   /** Compacts all that can be, and not only what has passed a threshold. */
   full: flag,

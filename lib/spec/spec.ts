@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { digest } from '../core/digest.ts';
-import { invalid } from '../core/errors.ts';
+import { invalid, quote } from '../core/errors.ts';
 import { applyOptions } from './apply.ts';
 import { execution } from './execution.ts';
 import { describeIssues, remedyOfUnknownKey } from './issues.ts';
@@ -30,7 +30,7 @@ const create = z.strictObject({
   like: z.optional(source),
   primaryKey: z.optional(names),
   partitionBy: z.optional(names),
-  /** The default is 8 where there is a primary or bucket key. */
+  /** The default is 8 where there is a primary or bucket key, but 1 for a partitioned table with no bucket key. */
   buckets: z.optional(z.int()),
   bucketKey: z.optional(names),
   options: z.optional(options),
@@ -98,6 +98,7 @@ export function parseSpec(given: unknown): Spec {
     if (!parsed.success) throw invalid(describeIssues(parsed.error.issues));
     checkKeys(given);
     checkHasColumns(parsed.data);
+    checkNamesTable(parsed.data);
     return parsed.data;
   } catch (error) {
     throw error instanceof RangeError ? invalid('the job is nested too deeply, too long, or holds itself') : error;
@@ -108,6 +109,12 @@ export function parseSpec(given: unknown): Spec {
 function checkHasColumns(spec: Spec): void {
   if ('target' in spec && 'source' in spec && spec.source.columns?.length === 0) {
     throw invalid("the job's source.columns is empty; name a column, or leave it out to take every column");
+  }
+}
+
+function checkNamesTable(spec: Spec): void {
+  if (spec.op !== 'compact' && 'table' in spec && spec.table?.endsWith('/')) {
+    throw invalid(`${spec.op} takes a table, and ${quote(spec.table)} is a folder`);
   }
 }
 

@@ -54,7 +54,9 @@ const FIELDS: Partial<Record<FieldName, Walk>> = {
   whenMatched: walkClauses,
   whenNotMatched: walkClauses,
   whenNotMatchedBySource: walkClauses,
-  table: walkTable,
+  // A job's own `table` may be a folder to compact. A source has the field `folder` for one.
+  table: (name, visitor, at) =>
+    at.length === 1 && typeof name === 'string' ? walkRelation(name, visitor, at, 'output') : walkTable(name, visitor),
   files: walkFiles,
   folder: (folder, visitor, _, role = 'folder') => walkPath(folder, visitor, role),
   out: (out, visitor) => walkPath(out, visitor, 'output'),

@@ -270,7 +270,7 @@ describe.each(cases)('%s, %s', (name, _, layout) => {
     const run = runOf(testLake(), { op: 'tables' });
     for (const op of ADMIN_OPS) {
       const own = format.admin?.[op] && vi.spyOn(format.admin, op).mockResolvedValue('done');
-      const ending = await administer(run, { op, table: targetSpec }).catch((error) => error.kind);
+      const ending = await administer(run, { op, table: targetSpec.folder ?? targetSpec }).catch((error) => error.kind);
       expect([op, ending]).toEqual([op, own ? 'done' : 'unsupported']);
     }
   });

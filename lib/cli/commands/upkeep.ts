@@ -13,7 +13,9 @@ export function addUpkeepCommands(program: Command): void {
     return command.action(() =>
       execute(command, {
         op,
-        ...(command.args.length > 0 && { table: tableOf(command.args[0], command) }),
+        ...(command.args.length > 0 && {
+          table: op === 'compact' ? command.args[0] : tableOf(command.args[0], command),
+        }),
         ...(command.args.length > 1 && { name: command.args[1] }),
         ...command.opts(),
       }),
@@ -59,8 +61,9 @@ export function addUpkeepCommands(program: Command): void {
     'join small files, sorted runs and column files',
     'compact shop.orders --full',
     'compact shop.orders --buckets 32',
+    'compact archive/',
   )
-    .argument(...ANY_TABLE)
+    .argument('[table]', 'database.table, or a folder/ (default: every table)')
     .option('--full', 'compact all that can be, and not only what has passed a threshold')
     .option('--purge-deletes', 'as --full, and also drop the delete records that keep late rows out')
     .option('--buckets <n>', 'rewrite the table into this many buckets', positiveInteger);

@@ -45,6 +45,7 @@ function describeUpkeep(op: unknown, upkeep: Upkeep, dryRun: boolean): string {
       : 'nothing is old enough to go; see --keep and --older-than.';
   }
   if (filesRemoved === 0) return 'no compaction is due.';
-  if (snapshot === null) return `${removed} to compact.`;
-  return `compacted ${removed} into ${formatCount(filesAdded)} of ${formatSize(bytesAdded)}. Snapshot ${snapshot}.`;
+  if (snapshot === null && filesAdded === 0) return `${removed} to compact.`;
+  const compacted = `compacted ${removed} into ${formatCount(filesAdded)} of ${formatSize(bytesAdded)}.`;
+  return snapshot === null ? compacted : `${compacted} Snapshot ${snapshot}.`;
 }

@@ -31,8 +31,9 @@ export function planChange(before: Before, change: Change, uuid: string): FileMo
   const overwritten = new Set(
     change.replaces === 'all' ? before.files : inPartitionsOf(before.folder, written, change),
   );
-  const gone = new Set([...overwritten].map(({ path }) => path));
-  checkLinks(location, before.entries, [...inserted, ...rewritten, ...overwritten]);
+  const joined = joinedIn(before.files, change);
+  const gone = new Set([...overwritten, ...joined].map(({ path }) => path));
+  checkLinks(location, before.entries, [...inserted, ...rewritten, ...overwritten, ...joined]);
   checkEmptyValues(location, samplesOf(before.files), inserted);
   checkPlaces(location, before.entries, inserted);
   const needless = needlessFiles(before.files, emptied, inserted.length > 0);
@@ -48,11 +49,24 @@ export function planChange(before: Before, change: Change, uuid: string): FileMo
       deleted: change.counts.deleted + dropped,
       targetCountBefore,
       targetCountAfter: targetCountBefore - dropped + sum(change.stored, ({ rowDelta }) => rowDelta ?? 0),
-      rewrittenFiles: locations(rewritten),
+      rewrittenFiles: locations([...rewritten, ...joined]),
       insertedFiles: locations(inserted),
       preservedFiles: locations(before.files.filter(({ path }) => !gone.has(path) && !changed.has(path))),
     }),
   };
+}
+
+/** The files whose rows a change has moved into larger ones. */
+export function joinedIn(files: readonly SurveyedFile[], { stored }: Change): SurveyedFile[] {
+  const paths = new Set(
+    stored.map(({ files }) => files as FolderFiles).flatMap((own) => ('joins' in own && own.joins) || []),
+  );
+  return files.filter(({ path }) => paths.has(path));
+}
+
+/** Whether a file has the kind of name that `placeFiles` gives. */
+export function hasOurName({ path }: ListedFile): boolean {
+  return /(^|\/)part-\d{5,}-[\da-f-]{36}\.parquet$/.test(path);
 }
 
 function placeFiles(

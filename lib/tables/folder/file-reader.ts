@@ -4,11 +4,11 @@ import type { Batch, Column } from '../../columns/column.ts';
 import { constant } from '../../columns/take.ts';
 import { decoding } from '../../core/errors.ts';
 import { bindNames, namesOf } from '../../core/names.ts';
-import { isNested, nullable, scaleOf, type Value } from '../../core/types.ts';
-import { widensTo } from '../../core/widening.ts';
+import { isNested, nullable, type Value } from '../../core/types.ts';
 import { type Expr, mayMatch } from '../../expr/index.ts';
 import type { ParquetReader } from '../../files/parquet/reader.ts';
 import { below, type Store } from '../../storage/store.ts';
+import { constantBounds, widenBounds } from './bounds.ts';
 import { type FolderFile, type FolderSchema, partitionValues } from './folder.ts';
 import { openListed } from './survey.ts';
 
@@ -66,14 +66,8 @@ export class FolderFileReader {
     const { rowCounts, columns } = this.parquet;
     const type = nullable(this.#schema.fields[column].type);
     if (isNested(type)) return undefined;
-    if (!this.#isStored(column)) {
-      const value = this.#constant(column);
-      const bound = constant(type, value, rowCounts.length);
-      return { min: bound, max: bound, nullCounts: rowCounts.map((rows) => (value === null ? rows : 0)), rowCounts };
-    }
-    const own = columns[this.positions[column]].type;
-    const comparable = widensTo(own, type) && scaleOf(own) === scaleOf(type);
-    const bounds = comparable ? this.parquet.bounds(this.positions[column]) : undefined;
-    return bounds && { ...bounds, min: cast(bounds.min, type), max: cast(bounds.max, type) };
+    if (!this.#isStored(column)) return constantBounds(type, this.#constant(column), rowCounts);
+    const position = this.positions[column];
+    return widenBounds(this.parquet.bounds(position), columns[position].type, type);
   }
 }

@@ -1,4 +1,3 @@
-import { fromValues } from '../../columns/values.ts';
 import { groupBy, sum } from '../../core/collections.ts';
 import { invalid, quote } from '../../core/errors.ts';
 import { checkDistinct, fieldNamed, findName, namesOf } from '../../core/names.ts';
@@ -13,7 +12,6 @@ import {
   type Value,
 } from '../../core/types.ts';
 import { uniteTypes } from '../../core/widening.ts';
-import { type Expr, mayMatch } from '../../expr/index.ts';
 import { below } from '../../storage/store.ts';
 import {
   holdsAll,
@@ -24,6 +22,7 @@ import {
   textOf,
 } from '../../table/paths/hive-partitions.ts';
 import type { ListedFile } from '../../table/paths/listing.ts';
+import type { KeptBounds } from './bounds.ts';
 import { type SampleFile, uniteFolderColumns } from './columns.ts';
 import type { FolderSurvey } from './survey.ts';
 
@@ -44,7 +43,7 @@ export interface FolderFile extends ListedFile {
   values: (string | null)[];
 }
 
-export type SurveyedFile = ListedFile & Pick<FolderFile, 'rowCounts'> & { sample: SampleFile };
+export type SurveyedFile = ListedFile & Pick<FolderFile, 'rowCounts'> & { sample: SampleFile; bounds: KeptBounds[] };
 
 export interface Folder {
   schema: FolderSchema;
@@ -151,20 +150,9 @@ export function partitionValues(schema: FolderSchema, { values }: FolderFile): V
   return partitionFields(schema).map(({ type }, i) => parseValue(values[i], type));
 }
 
-/** The files that have rows, in the partitions in which the condition may hold. */
-export function pruneFolderPartitions({ schema, files }: Folder, where: Expr | undefined): FolderFile[] {
-  const keep =
-    where &&
-    mayMatch(where, files.length, (position) => {
-      const depth = schema.partition.indexOf(position);
-      if (depth < 0) return undefined;
-      const type = nullable(schema.fields[position].type);
-      const values = files.map((file) => parseValue(file.values[depth], type));
-      const column = fromValues(type, values);
-      const nullCounts = values.map((value) => Number(value === null));
-      return { min: column, max: column, nullCounts, rowCounts: files.map(() => 1) };
-    });
-  return files.filter((file, i) => rowsIn(file) > 0 && keep?.[i] !== false).map(({ sample: _, ...file }) => file);
+/** A file as a task needs it, without what only the planner uses. */
+export function plainFile({ sample: _, bounds: __, ...file }: Folder['files'][number]): FolderFile {
+  return file;
 }
 
 export function distinctTexts(texts: readonly (string | null)[]): string[] {

@@ -5,10 +5,20 @@ import { corrupt, hasKind, LakeError, messageOf, unlessKind } from '../../core/e
 import { createDocument, parseDocument, readDocument, readTextIfExists } from '../../storage/documents.ts';
 import type { BeginCommit } from '../../storage/ledger.ts';
 import { below, deleteUnchanged, type Store } from '../../storage/store.ts';
-import { checksumPath, type ListedFile, listEntries } from '../../table/paths/listing.ts';
+import { checksumPath, type ListedFile } from '../../table/paths/listing.ts';
 import type { Move } from './places.ts';
 import { removeOuterSummaries, summariesOf } from './summaries.ts';
-import { after, type JournalTurn, lastTurn, OWN, openTurns, recordOf } from './turns.ts';
+import {
+  after,
+  type JournalTurn,
+  lastTurn,
+  listWithoutHistory,
+  markTurn,
+  OWN,
+  openTurns,
+  recordOf,
+  TOKENS,
+} from './turns.ts';
 
 /**
  * A folder's changes are numbered turns. A job reads the folder as it is after turn N, stages its files, and commits
@@ -25,7 +35,6 @@ import { after, type JournalTurn, lastTurn, OWN, openTurns, recordOf } from './t
  */
 
 const STAGED = `${OWN}/staged`;
-const TOKENS = `${OWN}/tokens`;
 const CONCURRENT_MOVES = 16;
 
 /** What a turn does. Paths are relative to the folder. */
@@ -83,7 +92,7 @@ export class Journal {
   async state(): Promise<FolderState> {
     for (let turn = await lastTurn(this.#store, this.#folder); ; turn = after(turn)) {
       await this.#finishLeftOver(turn);
-      const entries = await this.#listSettled(turn.home);
+      const entries = await this.#listSettled(turn);
       if (!(await this.#store.stat(recordOf(after(turn))))) return { turn, entries };
     }
   }
@@ -104,7 +113,7 @@ export class Journal {
    */
   async commit(proposal: FolderProposal, beginCommit?: BeginCommit): Promise<boolean> {
     const { uuid, turn, read, moves, removals, idempotencyKey, result } = proposal;
-    const entries = await listEntries(this.#store, this.#folder);
+    const entries = await listWithoutHistory(this.#store, this.#folder, turn);
     const tags = new Map(entries.map(({ path, tag }) => [path, tag]));
     if (read.some(({ path, tag }) => tags.get(path) !== tag) || moves.some(({ staged }) => !tags.has(staged))) {
       return false;
@@ -165,12 +174,12 @@ export class Journal {
   }
 
   /** Lists the folder once the other journals in it, such as those of its partitions, have no change half applied. */
-  async #listSettled(home: string): Promise<ListedFile[]> {
-    const entries = await listEntries(this.#store, this.#folder);
-    const others = openTurns(this.#folder, entries).filter((turn) => turn.home !== below(home));
+  async #listSettled(last: JournalTurn): Promise<ListedFile[]> {
+    const entries = await listWithoutHistory(this.#store, this.#folder, last);
+    const others = openTurns(this.#folder, entries).filter((turn) => turn.home !== below(last.home));
     await mapConcurrently(others, CONCURRENT_MOVES, (turn) => this.#finishLeftOver(turn));
     // The listing is stale also where a turn's own job has finished it since.
-    return others.length > 0 ? listEntries(this.#store, this.#folder) : entries;
+    return others.length > 0 ? listWithoutHistory(this.#store, this.#folder, last) : entries;
   }
 
   /** The other job may still be waiting to learn that it won, so its record keeps the uuid. */
@@ -195,6 +204,7 @@ export class Journal {
     await mapConcurrently(moves, CONCURRENT_MOVES, ([from, to]) => store.move(from, to));
     await store.delete(removals);
     if (pending.receipt) await receiptsIn(store, target).record(receiptsOf(pending.receipt, pending.receipt.result));
+    await markTurn(store, turn);
     // The unfinished files of killed processes do no harm where they cannot be removed.
     await this.#removeDrafts(target).catch(unlessKind('unavailable'));
   }

@@ -1,6 +1,6 @@
 import { pick } from '../../columns/column.ts';
 import { constant, selectRows } from '../../columns/take.ts';
-import { chunkByWeight, mapAhead, mapConcurrently, sum } from '../../core/collections.ts';
+import { chunkByWeight, mapAhead, sum } from '../../core/collections.ts';
 import { decoding, invalid, notFound, quote, type RowPlace, unlessInvalid } from '../../core/errors.ts';
 import { fieldNamed, findName, namesOf } from '../../core/names.ts';
 import { isMicroTime, nullable, TINYINT } from '../../core/types.ts';
@@ -10,7 +10,7 @@ import { Physical } from '../../files/parquet/metadata.ts';
 import { inRowGroups } from '../../files/parquet/statistics.ts';
 import { locate } from '../../job/location.ts';
 import type { JobRun } from '../../job/run.ts';
-import type { AnyTaskKind, TaskKind } from '../../job/task.ts';
+import type { TaskKind } from '../../job/task.ts';
 import type { FolderSource } from '../../spec/source.ts';
 import { withErrorContext } from '../../table/error-context.ts';
 import type { SourceRequest } from '../../table/format.ts';
@@ -31,6 +31,7 @@ import {
   type Split,
 } from '../../table/relation.ts';
 import { warnOnce } from '../../table/warnings.ts';
+import { conditionsOf, pruneRowGroups } from './bounds.ts';
 import { uniteFolderColumns } from './columns.ts';
 import { FolderFileReader } from './file-reader.ts';
 import {
@@ -39,14 +40,14 @@ import {
   type Folder,
   type FolderFile,
   type FolderSchema,
-  pruneFolderPartitions,
+  plainFile,
   rowsIn,
   type SurveyedFile,
   samplesOf,
   surveyedFiles,
 } from './folder.ts';
 import { type FolderState, Journal } from './journal.ts';
-import { CONCURRENT_FOOTERS, type FolderSurvey, type Shape, surveyFiles } from './survey.ts';
+import { type FolderSurvey, type Shape, surveyFiles } from './survey.ts';
 
 /** What reading a footer is worth, in bytes of rows. It is mostly waiting, which one task does for many at once. */
 const FOOTER_WEIGHT = 16 * KiB;
@@ -67,24 +68,12 @@ export interface FolderSplit {
   rowGroups: number[];
 }
 
-const footersTask: TaskKind<string, ListedFile, FolderSurvey> = {
+export const footersTask: TaskKind<{ folder: string; conditions: string }, ListedFile, FolderSurvey> = {
   name: 'read footers',
   explains: 'always',
   weigh: () => FOOTER_WEIGHT,
-  run: async ({ store }, folder, entries) => [await surveyFiles(store, folder, entries)],
+  run: async ({ store }, shared, entries) => [await surveyFiles(store, shared, entries)],
 };
-
-const pruneTask: TaskKind<{ schema: FolderSchema; where: Expr }, FolderFile, number[]> = {
-  name: 'prune files',
-  explains: 'always',
-  weigh: () => FOOTER_WEIGHT,
-  run: ({ store }, { schema, where }, files) =>
-    mapConcurrently(files, CONCURRENT_FOOTERS, async (file) =>
-      (await FolderFileReader.open(store, schema, file)).rowGroups(where),
-    ),
-};
-
-export const FOLDER_TASKS: readonly AnyTaskKind[] = [footersTask, pruneTask];
 
 /** Finishes a change that crashed, and lists the folder. Call it inside `remember`. */
 export async function listFolder({ context: { store } }: JobRun, location: string): Promise<FolderState> {
@@ -101,7 +90,8 @@ export async function surveyFolder(
   entries: readonly ListedFile[],
 ): Promise<SurveyedFile[]> {
   const visible = entries.filter((entry) => !isHidden(entry) && !entry.isLink);
-  return surveyedFiles(location, await run.stage(footersTask, location, visible));
+  const shared = { folder: location, conditions: conditionsOf(run.job.spec) };
+  return surveyedFiles(location, await run.stage(footersTask, shared, visible));
 }
 
 /** The entries that seem to have rows, and are not among a folder's Parquet `files`. */
@@ -225,13 +215,11 @@ export async function planFolderSplits(
   columnCount: number,
   where: Expr | undefined,
 ): Promise<FolderSplit[]> {
-  const { schema } = folder;
-  const files = pruneFolderPartitions(folder, where);
-  const asksFooters = where && columnsOf(where).some((column) => !schema.partition.includes(column));
-  const kept = asksFooters ? await run.stage(pruneTask, { schema, where }, files) : undefined;
+  const { schema, files } = folder;
+  const kept = where && (await run.remember('prune files', async () => pruneRowGroups(schema, files, where)));
   const splits = files
-    .map((file, i) => ({ file, rowGroups: kept?.[i] ?? [...file.rowCounts.keys()] }))
-    .filter(({ rowGroups }) => rowGroups.length > 0);
+    .map((file, i) => ({ file: plainFile(file), rowGroups: kept?.[i] ?? [...file.rowCounts.keys()] }))
+    .filter(({ file, rowGroups }) => rowGroups.length > 0 && rowsIn(file) > 0);
   run.note(
     `Read ${columnCount} of ${schema.fields.length} columns of ${schema.location}: ${splits.length} files of ` +
       `${formatSize(sum(splits, ({ file }) => file.size))}, after pruning ${folder.files.length - splits.length}.`,

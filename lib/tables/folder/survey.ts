@@ -1,6 +1,6 @@
 import { toValues } from '../../columns/values.ts';
 import { mapConcurrently } from '../../core/collections.ts';
-import { LakeError } from '../../core/errors.ts';
+import { hasKind } from '../../core/errors.ts';
 import type { Field } from '../../core/types.ts';
 import { dependsOnCategories } from '../../files/parquet/constraints.ts';
 import { embeddedIn } from '../../files/parquet/embedded/index.ts';
@@ -10,11 +10,12 @@ import { Codec, MAGIC, WRITER } from '../../files/parquet/metadata.ts';
 import { type FileColumn, isUntyped } from '../../files/parquet/read-schema.ts';
 import { ParquetReader } from '../../files/parquet/reader.ts';
 import { RoutingStore } from '../../storage/routing-store.ts';
-import { type ByteRange, below, type Store } from '../../storage/store.ts';
-import type { ListedFile } from '../../table/paths/listing.ts';
+import { type ByteRange, below, replacedObject, type Store } from '../../storage/store.ts';
+import { type ListedFile, nameOf } from '../../table/paths/listing.ts';
+import { type KeptBounds, keepBounds } from './bounds.ts';
 import { type Conventions, conventionsOf, readNote } from './properties.ts';
 
-export const CONCURRENT_FOOTERS = 32;
+const CONCURRENT_FOOTERS = 32;
 /** A file with such a name must be Parquet. Any other counts only if it begins as Parquet does. */
 const PARQUET_NAME = /\.(parquet|parq|pq)$/i;
 
@@ -38,19 +39,35 @@ export interface Shape {
 /** The footers of some files. Files that are not Parquet are left out. */
 export interface FolderSurvey {
   shapes: Shape[];
-  files: (ListedFile & { shape: number; rowCounts: readonly number[] })[];
+  files: (ListedFile & { shape: number; rowCounts: readonly number[]; bounds: KeptBounds[] })[];
 }
 
-export async function surveyFiles(store: Store, folder: string, entries: readonly ListedFile[]): Promise<FolderSurvey> {
+/** `conditions` is what `conditionsOf` gave for the job. */
+export async function surveyFiles(
+  store: Store,
+  { folder, conditions }: { folder: string; conditions: string },
+  entries: readonly ListedFile[],
+): Promise<FolderSurvey> {
   const numbers = new Map<string, number>();
   const found = await mapConcurrently(entries, CONCURRENT_FOOTERS, async (entry) => {
-    if (!PARQUET_NAME.test(entry.path) && !(await beginsAsParquet(store, folder, entry))) return [];
-    const parquet = await openListed(store, folder, entry);
+    const parquet = await openIfParquet(store, folder, entry);
+    if (!parquet) return [];
     const text = JSON.stringify(await shapeOf(below(folder, entry.path), parquet));
     if (!numbers.has(text)) numbers.set(text, numbers.size);
-    return [{ ...entry, shape: numbers.get(text) as number, rowCounts: parquet.rowCounts }];
+    const bounds = keepBounds(parquet, conditions);
+    return [{ ...entry, shape: numbers.get(text) as number, rowCounts: parquet.rowCounts, bounds }];
   });
   return { shapes: [...numbers.keys()].map((text) => JSON.parse(text)), files: found.flat() };
+}
+
+/** The Parquet files among some entries, found without their footers. */
+export async function parquetAmong(
+  store: Store,
+  folder: string,
+  entries: readonly ListedFile[],
+): Promise<ListedFile[]> {
+  const verdicts = await mapConcurrently(entries, CONCURRENT_FOOTERS, (entry) => isParquet(store, folder, entry));
+  return entries.filter((_, i) => verdicts[i]);
 }
 
 /** Opens a file as it was listed. Once it has been replaced, every read of it is a `conflict`. */
@@ -111,7 +128,17 @@ async function categoriesOf(parquet: ParquetReader, position: number): Promise<s
   return values.length > 0 ? [...new Set(values)] : undefined;
 }
 
-async function beginsAsParquet(store: Store, folder: string, { path, size, tag }: ListedFile): Promise<boolean> {
+/** A file with no extension is most often Parquet, as Athena's are, so its footer is tried before its first bytes. */
+async function openIfParquet(store: Store, folder: string, entry: ListedFile): Promise<ParquetReader | undefined> {
+  if (nameOf(entry.path).includes('.') && !(await isParquet(store, folder, entry))) return undefined;
+  return openListed(store, folder, entry).catch(async (error) => {
+    if (hasKind(error, 'unavailable', 'conflict') || (await isParquet(store, folder, entry))) throw error;
+    return undefined;
+  });
+}
+
+async function isParquet(store: Store, folder: string, { path, size, tag }: ListedFile): Promise<boolean> {
+  if (PARQUET_NAME.test(path)) return true;
   if (size < MAGIC.length) return false;
   const [head] = await new PinnedStore(store, tag).readRanges(below(folder, path), [{ start: 0, end: MAGIC.length }]);
   return /^PAR[1E]$/.test(Buffer.from(head).toString('latin1'));
@@ -127,9 +154,8 @@ class PinnedStore extends RoutingStore {
   }
 
   override readRanges(location: string, ranges: readonly ByteRange[]): Promise<Uint8Array[]> {
-    return super.readRanges(location, ranges).finally(async () => {
-      if ((await this.stat(location))?.tag === this.#tag) return;
-      throw new LakeError('conflict', `another job changed ${location} while this one read it; run this one again`);
+    return super.readRanges(location, ranges, this.#tag).catch((error) => {
+      throw hasKind(error, 'not-found') ? replacedObject(location) : error;
     });
   }
 }

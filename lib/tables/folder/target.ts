@@ -7,12 +7,13 @@ import { widensTo } from '../../core/widening.ts';
 import { locate } from '../../job/location.ts';
 import type { JobRun } from '../../job/run.ts';
 import type { FolderTargetSpec } from '../../spec/source.ts';
+import { below } from '../../storage/store.ts';
 import { fileTokensOf, idempotencyKeyWithFiles } from '../../table/file-tokens.ts';
 import type { Sources } from '../../table/format.ts';
 import { idempotencyKeyOf } from '../../table/idempotency.ts';
 import { checkEmptyOverwrite, checkHasPartitions } from '../../table/overwrite.ts';
 import { checkPartitionField, partitionPath } from '../../table/paths/hive-partitions.ts';
-import type { Outcome } from '../../table/result.ts';
+import { type Outcome, outcomeOf } from '../../table/result.ts';
 import { type Attempt, CONFLICTED, type TargetFinder } from '../../table/retry.ts';
 import { checkRowCounts } from '../../table/row-count-check.ts';
 import type { Access, Change, FoundTarget, NewColumn, Stored, Target, TargetSplits } from '../../table/target.ts';
@@ -28,12 +29,14 @@ import {
   type SurveyedFile,
   samplesOf,
 } from './folder.ts';
+import { compactionOf, withJoinedFiles } from './join-files.ts';
 import { type FolderState, Journal } from './journal.ts';
 import { checkHidesNoRows, checkOverwrite } from './overwrite.ts';
 import { checkLetterCase } from './places.ts';
 import { settlePartitionTypes } from './settle-types.ts';
 import { folderSplitOf, listFolder, planFolderSplits, surveyFolder, warnOfOtherRows } from './source.ts';
 import { rewrittenStyleOf, styleOf } from './style.ts';
+import { parquetAmong } from './survey.ts';
 import { marksFolderOf } from './turns.ts';
 import { stageEmptyFile } from './write.ts';
 import type { FolderFiles, FolderPlan } from './writer.ts';
@@ -59,11 +62,14 @@ async function findFolder(run: JobRun, target: FolderTargetSpec, sources: Source
   const { folder: label, partitionBy } = target;
   const { spec } = run.job;
   const location = locate(run.job, label);
-  const { state, replay, spent } = await run.remember('open the target folder', async () => ({
-    state: await listFolder(run, location),
-    replay: await findReplay(run, location),
-    spent: await new Journal(run.context.store, location).spent(fileTokensOf(run.job)),
-  }));
+  const { state, replay, spent } = await run.remember('open the target folder', async () => {
+    const listed = await listFolder(run, location);
+    return {
+      state: listed,
+      replay: await findReplay(run, location, listed),
+      spent: await new Journal(run.context.store, location).spent(fileTokensOf(run.job)),
+    };
+  });
   run.priority.enter({ label, folder: marksFolderOf(state.turn) });
 
   const files = replay ? [] : await surveyFolder(run, location, state.entries);
@@ -162,7 +168,8 @@ class FolderTarget implements Target {
 
   async commit(given: Change): Promise<Attempt> {
     const before = { ...this.#found, folder: this.#folder };
-    const change = await withAlignedFiles(this.#run, this.plan, before, given);
+    const joined = await withJoinedFiles(this.#run, this.plan, this.#folder, given);
+    const change = await withAlignedFiles(this.#run, this.plan, before, joined);
     return this.#run.remember('commit to the folder', () => this.#apply(before, change));
   }
 
@@ -176,12 +183,14 @@ class FolderTarget implements Target {
     const idempotencyKey = idempotencyKeyWithFiles(run, spentTokens);
     const stored = [...change.stored, ...(await this.#placeholder(change))];
     const { result, moves, removals } = planChange(before, { ...change, stored }, uuid);
+    if (run.job.spec.op === 'compact') result.upkeep = [compactionOf(this.label, files, change)];
     const hasWork = idempotencyKey !== undefined || moves.length + removals.length > 0;
     if (run.job.mode !== 'run' || !hasWork) return { status: 'committed', result };
 
     await checkLetterCase(store, this.plan.location, entries, moves);
     await run.priority.giveWay();
-    const proposal = { moves, removals, uuid, turn, read: files, idempotencyKey, result };
+    const { preservedFiles: _, ...kept } = result;
+    const proposal = { moves, removals, uuid, turn, read: files, idempotencyKey, result: kept };
     const hasWon = await new Journal(store, this.plan.location).commit(proposal, run.environment.beginCommit);
     if (!hasWon) return CONFLICTED;
     run.keepUploads();
@@ -199,10 +208,18 @@ class FolderTarget implements Target {
   }
 }
 
-async function findReplay(run: JobRun, location: string): Promise<Outcome | undefined> {
+/** A receipt has no `preservedFiles`, which would make it grow with the folder. They are the folder's other files now. */
+async function findReplay(run: JobRun, location: string, { entries }: FolderState): Promise<Outcome | undefined> {
+  const { store } = run.context;
   const idempotencyKey = run.job.mode === 'run' ? idempotencyKeyOf(run) : undefined;
-  const earlier = idempotencyKey && (await new Journal(run.context.store, location).replay<Outcome>(idempotencyKey));
-  return earlier && { ...earlier.result, replayed: earlier.replayed };
+  const earlier = idempotencyKey && (await new Journal(store, location).replay<Partial<Outcome>>(idempotencyKey));
+  if (!earlier) return undefined;
+  const result = outcomeOf({ ...earlier.result, replayed: earlier.replayed });
+  if (earlier.result.preservedFiles) return result;
+  const changed = new Set([...result.rewrittenFiles, ...result.insertedFiles]);
+  const others = entries.filter(({ path, isLink }) => !isLink && !changed.has(below(location, path)));
+  const preserved = await parquetAmong(store, location, others);
+  return { ...result, preservedFiles: preserved.map(({ path }) => below(location, path)) };
 }
 
 function newFolder(label: string, location: string, fields: Field[], partitionBy: readonly string[]): Folder {

@@ -20,7 +20,7 @@ import { type FileNote, noteProperty, toProperties } from './properties.ts';
 import type { FolderLayout, FolderStyle } from './style.ts';
 
 /** New files are kept small, since a change to one row rewrites its whole file (copy-on-write). */
-const FILE_BYTES = 128 * MiB;
+export const FILE_BYTES = 128 * MiB;
 
 export interface StagingContext {
   store: Store;

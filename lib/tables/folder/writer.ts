@@ -20,8 +20,8 @@ export interface FolderPlan extends WritableFolder {
   added: number[];
 }
 
-/** New files of a partition, or those that take the place of the file at a path. */
-export type FolderFiles = { staged: StagedFile[] } & ({ partition: string } | { replaces: string });
+/** New files of a partition, which have the rows of any files in `joins`, or those that replace a file. */
+export type FolderFiles = { staged: StagedFile[] } & ({ partition: string; joins?: string[] } | { replaces: string });
 
 /** How tasks store rows in a folder. The destination of a row is the path of its partition. */
 export const folderKind: TargetKind<FolderPlan, null, FolderSplit> = {

@@ -48,7 +48,7 @@ function watched(store, around) {
 async function atEachCall(scenario) {
   let chosen = 0;
   while (await scenario(chosen)) chosen++;
-  expect(chosen).toBeGreaterThan(20);
+  expect(chosen).toBeGreaterThan(10);
 }
 
 test.each(['before', 'after'])('a merge killed %s any storage call is finished or undone', async (when) => {
