@@ -5,7 +5,7 @@ import { isFloating, type Value } from '../core/types.ts';
 import { columnsOf, type Expr, mayMatch } from '../expr/index.ts';
 import type { JobRun } from '../job/run.ts';
 import type { PruningReader, Scan, Split } from '../table/relation.ts';
-import { footerBounds } from './input/index.ts';
+import { readFooterBounds } from './input/index.ts';
 
 /**
  * A split weighs what all of its rows do, though a condition may want only a few of them. Such a read is mostly waiting,
@@ -42,7 +42,7 @@ export async function narrowed(run: JobRun, scan: Scan): Promise<Scan> {
       .slice(0, MAX_COLUMNS)
       .map(async (column) => {
         const onlyColumn = { ...reader, columns: [column] };
-        const files = await footerBounds(run.context.store, onlyColumn, split.content);
+        const files = await readFooterBounds(run.context.store, onlyColumn, split.content);
         return estimate(split, files, where, column);
       });
     const whole = { bytes: split.bytes, work: split.bytes };

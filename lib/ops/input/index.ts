@@ -38,7 +38,7 @@ const anySource: JoinSources = {
   read: readSplits,
   divide: divideSplit,
   distinctTexts,
-  footerBounds,
+  footerBounds: readFooterBounds,
 };
 export const joins = joinsOver(anySource);
 export const queries = queriesOver(anySource);
@@ -124,7 +124,7 @@ export async function* readSplits(
   for (const part of parts) for await (const batch of part) if (batch.length > 0) yield batch;
 }
 
-export async function footerBounds(
+export async function readFooterBounds(
   store: Store,
   reader: Scan['reader'],
   content: unknown,
