@@ -71,11 +71,26 @@ function lookUp(outer: Int32Array, inner: Int32Array, rows: Int32Array): Int32Ar
 
 function select(values: Flags, value: number, equal: boolean): Int32Array {
   const rows = scratch.words(values.length);
-  return rows.slice(0, fillSelected(values, value, equal, rows));
+  const fill = values instanceof Uint8Array ? selectBytes : selectWords;
+  return rows.slice(0, fill(values, value, Number(!equal), rows));
 }
 
-function fillSelected(values: Flags, value: number, equal: boolean, rows: Int32Array): number {
+// A loop that sees both kinds of array takes three times as long. Neither branches, since the rows follow no pattern.
+
+function selectBytes(values: Flags, value: number, differs: number, rows: Int32Array): number {
   let count = 0;
-  for (let row = 0; row < values.length; row++) if ((values[row] === value) === equal) rows[count++] = row;
+  for (let row = 0, end = values.length; row < end; row++) {
+    rows[count] = row;
+    count = (count + ((((values[row] ^ value) - 1) >>> 31) ^ differs)) | 0;
+  }
+  return count;
+}
+
+function selectWords(values: Flags, value: number, differs: number, rows: Int32Array): number {
+  let count = 0;
+  for (let row = 0, end = values.length; row < end; row++) {
+    rows[count] = row;
+    count = (count + ((Math.clz32(values[row] ^ value) >> 5) ^ differs)) | 0;
+  }
   return count;
 }

@@ -4,10 +4,10 @@ import { type Batch, batchBytes, pick } from '../../columns/column.ts';
 import { comparator, firstWhere } from '../../columns/compare.ts';
 import { concatBatches } from '../../columns/concat.ts';
 import { ascendsStrictly } from '../../columns/locate.ts';
-import { everyRow } from '../../columns/positions.ts';
+import { everyRow, rowsHolding } from '../../columns/positions.ts';
 import { sliceBatch } from '../../columns/slice.ts';
 import { sortByKey } from '../../columns/sort.ts';
-import { allRows, takeBatch } from '../../columns/take.ts';
+import { allRows, selectRows, takeBatch } from '../../columns/take.ts';
 import { chunkByWeight, mapAhead, mapConcurrently, sum } from '../../core/collections.ts';
 import { MiB } from '../../core/units.ts';
 import type { ByteRange } from '../../storage/store.ts';
@@ -43,26 +43,36 @@ export async function* gather(context: TaskContext, plan: GatherPlan, inbox: Inb
 export interface HeldRows {
   rows: Batch;
   order: Int32Array;
+  /** The keys of the rows as they were sent, where `reduce` has changed those rows. */
+  sentKeys?: Batch;
 }
 
 /**
  * Reads the same rows as `gather` into memory, from sorted runs. Unless `reduce` has work to do, only their keys are
- * put in order, since a consumer may want few of the rows.
+ * put in order, since a consumer may want few of the rows. `skipped` has a byte for each row as it was sent.
  */
 export async function gatherWhole(
   context: TaskContext,
   plan: GatherPlan,
   inbox: Pick<Inbox, 'runs'>,
+  skipped?: Uint8Array,
 ): Promise<HeldRows> {
   const { types, key = [] } = plan.layout;
-  const reads = (await expandSummaries(context, inbox.runs)).flatMap((run) => readsOf(run, MAX_READ_BYTES));
-  const blocks = await mapConcurrently(reads, READS_AT_ONCE, (read) => readBlocks(context, types, read));
-  const rows = concatBatches(blocks.flat());
+  const runs = await expandSummaries(context, inbox.runs);
+  const blocks: Batch[] = [];
+  let end = 0;
+  for await (const own of fetchBlocks(context, types, runs, MAX_READ_BYTES)) {
+    for (const block of own) {
+      end += block.length;
+      blocks.push(skipped ? selectRows(block, rowsHolding(skipped.subarray(end - block.length, end), 0)) : block);
+    }
+  }
+  const rows = concatBatches(blocks);
   const order = sortByKey(pick(rows, key));
   const keys = takeBatch(pick(rows, key), order);
   if (!plan.reduce || ascendsStrictly(keys.length, comparator(keys.columns))) return { rows, order };
   const reduced = plan.reduce(takeBatch(rows, order));
-  return { rows: reduced, order: everyRow(reduced.length) };
+  return { rows: reduced, order: everyRow(reduced.length), sentKeys: pick(rows, key) };
 }
 
 /** Merges neighbouring runs in passes, until a block of each fits in memory. Ties keep their order. */
@@ -103,28 +113,36 @@ async function* readRuns(context: TaskContext, plan: GatherPlan, inbox: Listed):
   }
 }
 
-/** Holds about `readBytes`, and reads as much ahead. Short runs are fetched several at a time. */
 async function* readInOrder(
   context: TaskContext,
   layout: ShuffleLayout,
   { runs, from, to }: Listed,
   readBytes: number,
 ): AsyncGenerator<Batch> {
-  const reads = runs.flatMap((run) => readsOf(run, readBytes));
-  const readBatch = async (read: BlockRead): Promise<Batch> =>
-    concatBatches(await readBlocks(context, layout.types, read));
-  const rounds = chunkByWeight(reads, ({ start, end }) => Math.max(end - start, readBytes / READS_AT_ONCE), readBytes);
-  for await (const batches of mapAhead(rounds, (own) => mapConcurrently(own, READS_AT_ONCE, readBatch))) {
-    for (const batch of batches) {
-      const rowAt = (bound: PackedKeys): number => {
-        const compare = comparator(pick(batch, layout.key ?? []).columns, unpackKeys(bound, layout).columns);
-        return firstWhere(0, batch.length, (row) => compare(row, 0) >= 0);
-      };
-      const start = from ? rowAt(from) : 0;
-      const end = to ? rowAt(to) : batch.length;
-      if (start < end) yield sliceBatch(batch, start, end);
-    }
+  for await (const blocks of fetchBlocks(context, layout.types, runs, readBytes)) {
+    const batch = concatBatches(blocks);
+    const rowAt = (bound: PackedKeys): number => {
+      const compare = comparator(pick(batch, layout.key ?? []).columns, unpackKeys(bound, layout).columns);
+      return firstWhere(0, batch.length, (row) => compare(row, 0) >= 0);
+    };
+    const start = from ? rowAt(from) : 0;
+    const end = to ? rowAt(to) : batch.length;
+    if (start < end) yield sliceBatch(batch, start, end);
   }
+}
+
+/** Gives the blocks of each request. It holds about `readBytes` and reads as much ahead, short runs several at a time. */
+async function* fetchBlocks(
+  context: TaskContext,
+  types: ShuffleLayout['types'],
+  runs: readonly Blocks[],
+  readBytes: number,
+): AsyncGenerator<Batch[]> {
+  const reads = runs.flatMap((run) => readsOf(run, readBytes));
+  const rounds = chunkByWeight(reads, ({ start, end }) => Math.max(end - start, readBytes / READS_AT_ONCE), readBytes);
+  const fetchAll = (round: BlockRead[]): Promise<Batch[][]> =>
+    mapConcurrently(round, READS_AT_ONCE, (read) => readBlocks(context, types, read));
+  for await (const fetched of mapAhead(rounds, fetchAll)) yield* fetched;
 }
 
 /** Divides a run into reads of about `bytes`. */

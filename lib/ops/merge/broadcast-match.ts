@@ -5,7 +5,7 @@ import { takeBatch } from '../../columns/take.ts';
 import { mapConcurrently } from '../../core/collections.ts';
 import type { JobRun } from '../../job/run.ts';
 import { gatherWhole, type HeldRows } from '../../job/shuffle/gather.ts';
-import { type Inbox, runBytes } from '../../job/shuffle/runs.ts';
+import { type Inbox, runBytes, runRows } from '../../job/shuffle/runs.ts';
 import type { TaskContext, TaskKind } from '../../job/task.ts';
 import { below } from '../../storage/store.ts';
 import type { Split } from '../../table/relation.ts';
@@ -27,8 +27,13 @@ interface BroadcastPlan extends MatchPlan {
 
 interface BroadcastOutput extends EditOutput {
   sourceRows: number;
-  /** The location of a scratch file with a byte for each source row in key order, which is 1 if the row matched. */
+  /** The location of a scratch file with a byte for each source row as it was sent, which is 1 if its key matched. */
   marks?: string;
+}
+
+interface Unmatched extends Partial<Pick<BroadcastOutput, 'sourceRows'>> {
+  marks: string[];
+  bytes: number;
 }
 
 /** Matches a source that fits in memory. Every task holds all of it, so no row of the target is shuffled. */
@@ -45,7 +50,8 @@ export async function matchByBroadcast(
     return edits;
   }
   const marks = edits.flatMap((output) => output.marks ?? []);
-  return [...edits, ...(await run.stage(unmatchedTask, plan, [{ marks, bytes: runBytes(inbox.runs) }]))];
+  const unmatched = { marks, sourceRows: edits.at(0)?.sourceRows, bytes: runBytes(inbox.runs) };
+  return [...edits, ...(await run.stage(unmatchedTask, plan, [unmatched]))];
 }
 
 export const broadcastTask: TaskKind<BroadcastPlan, Split, BroadcastOutput> = {
@@ -61,9 +67,9 @@ export const broadcastTask: TaskKind<BroadcastPlan, Split, BroadcastOutput> = {
     const match: SourceMatcher = async (batch) => {
       const keys = await targetKeys(plan, batch);
       const found = findKeys(plan, index, keys);
-      markChains(found, index.next, matched);
       const targets = rowsOtherThan(found, -1);
       const firsts = compose(found, targets);
+      markChains(firsts, index.next, matched);
       if (!hasRepeats || endsAtOnce(compose(index.next, firsts))) {
         return { targets, source, sources: compose(order, firsts) };
       }
@@ -79,33 +85,40 @@ export const broadcastTask: TaskKind<BroadcastPlan, Split, BroadcastOutput> = {
     );
     const wanted = hasClause(plan.program, 'notMatched') && matched.includes(1);
     const marks = wanted ? below(context.scratch, `marks-${context.clock.uuid()}`) : undefined;
-    if (marks) await context.store.write(marks, matched, { scratch: true });
+    if (marks) await context.store.write(marks, asSent(matched, held, index), { scratch: true });
     return [{ ...output, sourceRows: source.length, marks }];
   },
 };
 
-export const unmatchedTask: TaskKind<BroadcastPlan, { marks: string[]; bytes: number }, EditOutput> = {
+export const unmatchedTask: TaskKind<BroadcastPlan, Unmatched, EditOutput> = {
   name: 'insert unmatched',
   weigh: (item) => item.bytes,
-  async run(context, plan, [{ marks }]) {
-    const { rows: source, order } = await loadSource(context, plan);
-    const matched = new Uint8Array(source.length);
+  async run(context, plan, [{ marks, sourceRows }]) {
+    const matched = new Uint8Array(runRows(plan.inbox.runs));
     await mapConcurrently(marks, CONCURRENT_READS, async (location) => {
       const own = await context.store.read(location);
       for (let row = 0; row < own.length; row++) matched[row] |= own[row];
     });
     const clauses = new Clauses(context, plan.program);
-    const unmatched = takeBatch(source, compose(order, rowsHolding(matched, 0)));
+    const { rows, order } = await loadSource(context, plan, matched);
     const runs = await usingRerouter(context, plan.rerouting, (rerouter) =>
-      insertUnmatched(plan, clauses, rerouter, unmatched),
+      insertUnmatched(plan, clauses, rerouter, takeBatch(rows, order)),
     );
-    return [{ stored: [], runs, counts: { ...clauses.counts, sourceCount: source.length } }];
+    return [{ stored: [], runs, counts: { ...clauses.counts, sourceCount: sourceRows ?? rows.length } }];
   },
 };
 
 /** Every task gets the same rows in the same order. */
-function loadSource(context: TaskContext, { prepared, inbox }: BroadcastPlan): Promise<HeldRows> {
-  return gatherWhole(context, { layout: prepared.layout, reduce: reducerOf(prepared) }, inbox);
+function loadSource(context: TaskContext, { prepared, inbox }: BroadcastPlan, skipped?: Uint8Array): Promise<HeldRows> {
+  return gatherWhole(context, { layout: prepared.layout, reduce: reducerOf(prepared) }, inbox, skipped);
+}
+
+/** Turns marks in key order into marks on the rows as they were sent, which can be skipped without being sorted. */
+function asSent(matched: Uint8Array, { order, sentKeys }: HeldRows, index: Index): Uint8Array {
+  if (sentKeys) return Uint8Array.from(index.find(sentKeys.columns, sentKeys.length), (row) => matched[row]);
+  const marks = new Uint8Array(matched.length);
+  setRows(marks, compose(order, rowsHolding(matched, 1)), 1);
+  return marks;
 }
 
 function indexOf({ limits, usage }: TaskContext, keys: Batch, bytes: number): Index {
