@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { loadBundle } from '../dist/load-bundle.cjs';
 
 const { bundle, script } = loadBundle();
@@ -31,7 +32,9 @@ const query = `SELECT kind, count(*) AS n, sum(price * (1 - price)) AS net, avg(
   FROM '${all.files[0].replaceAll("'", "''")}' WHERE day < DATE '2026-01-29' GROUP BY kind ORDER BY kind`;
 /** These run in place, and then as tasks. */
 const usual = [
-  ...['db.keyed', 'db.columns', at('folder/')].map((target) => ({ ...upsert, target })),
+  ...['db.keyed', 'db.columns', 'ice.db.rows', at('folder/')].map((target) => ({ ...upsert, target })),
+  { ...upsert, target: 'db.keyed', source: { files: [at('rows.json.gz')] } },
+  { op: 'write', target: 'db.loaded', source: { files: [at('rows.csv')] } },
   { op: 'merge', target: 'db.columns', source: some, on, whenMatched: [{ update: { price: 's.price + 1' } }] },
   { op: 'update', target: 'db.columns', set: { net: 'price * price' } },
   { op: 'read', source: { table: 'db.keyed', columns: ['price'], where } },
@@ -43,11 +46,12 @@ const jobs = [
   { op: 'create', table: 'db.keyed', schema, primaryKey: on, buckets: 2 },
   { op: 'create', table: 'db.columns', schema, options: evolution },
   { op: 'create', table: 'db.bucketed', schema, bucketKey: ['id'], buckets: 2 },
+  ...['db.loaded', 'ice.db.rows'].map((table) => ({ op: 'create', table, schema })),
   { op: 'write', target: 'db.keyed', source: { rows } },
   { op: 'read', source: 'db.keyed', out: at('all') },
   { op: 'update', target: 'db.keyed', set: { price: 'price + 1' }, where },
   { op: 'read', source: { table: 'db.keyed', where: 'id > 800' }, out: at('some') },
-  ...['db.columns', 'db.bucketed', at('folder/')].map((target) => ({ op: 'write', target, source: all })),
+  ...['db.columns', 'db.bucketed', 'ice.db.rows', at('folder/')].map((target) => ({ op: 'write', target, source: all })),
   { op: 'write', target: 'db.clustered', source: all, clusterBy: ['id'] },
   { op: 'alter', table: 'db.columns', addColumns: 'net DECIMAL(31,4)' },
   ...[...usual, ...usual.map((job) => ({ ...job, tasks: 2 }))].map((job, n) =>
@@ -56,6 +60,8 @@ const jobs = [
 ];
 
 try {
+  writeFileSync(at('rows.json.gz'), gzipSync(rows.map((row) => JSON.stringify(row)).join('\n')));
+  writeFileSync(at('rows.csv'), [Object.keys(rows[0]), ...rows.map(Object.values)].join('\n'));
   for (const [n, job] of jobs.entries()) {
     writeFileSync(at('job.json'), JSON.stringify(job));
     const args = [
@@ -63,6 +69,8 @@ try {
       at('job.json'),
       '--warehouse',
       at('warehouse'),
+      '--catalog',
+      `ice=${at('catalog')}`,
       '--workers',
       '1',
       ...(n % 2 ? ['--json'] : []),
