@@ -51,7 +51,11 @@ const jobs = [
   { op: 'read', source: 'db.keyed', out: at('all') },
   { op: 'update', target: 'db.keyed', set: { price: 'price + 1' }, where },
   { op: 'read', source: { table: 'db.keyed', where: 'id > 800' }, out: at('some') },
-  ...['db.columns', 'db.bucketed', 'ice.db.rows', at('folder/')].map((target) => ({ op: 'write', target, source: all })),
+  ...['db.columns', 'db.bucketed', 'ice.db.rows', at('folder/')].map((target) => ({
+    op: 'write',
+    target,
+    source: all,
+  })),
   { op: 'write', target: 'db.clustered', source: all, clusterBy: ['id'] },
   { op: 'alter', table: 'db.columns', addColumns: 'net DECIMAL(31,4)' },
   ...[...usual, ...usual.map((job) => ({ ...job, tasks: 2 }))].map((job, n) =>

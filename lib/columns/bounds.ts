@@ -74,7 +74,7 @@ function smallExtremes(column: Column): Column | undefined {
   if (words[0] < 0 || (stride > 1 && words[1] !== 0)) return undefined;
   const range = Int32Array.of(words[0], words[0]);
   const neighbours = scanLowWords(words, stride, range);
-  if (range[0] < 0 || (stride > 1 && neighbours !== 0) || (stride > 2 && !topWordsAreZero(words))) return undefined;
+  if (range[0] < 0 || (stride > 1 && neighbours !== 0) || (stride > 2 && topBits(words) !== 0)) return undefined;
   const extremes = new Int32Array(2 * stride);
   [extremes[0], extremes[stride]] = range;
   return fixedColumn(type, extremes);
@@ -95,10 +95,11 @@ function scanLowWords(words: Int32Array, stride: number, range: Int32Array): num
   return bits;
 }
 
-function topWordsAreZero(words: Int32Array): boolean {
+/** The bits that are set in the two highest words of any 128-bit value. */
+function topBits(words: Int32Array): number {
   let bits = 0;
   for (let at = 2, end = words.length; at < end; at = (at + 4) | 0) bits |= words[at] | words[at | 1];
-  return bits === 0;
+  return bits;
 }
 
 /** Each `findExtreme…` function moves the two `rows` from the first value on to the least and the greatest. */

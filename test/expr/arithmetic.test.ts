@@ -130,3 +130,10 @@ test.each([0n, 1n, 2n ** 30n - 1n, 2n ** 30n, 2n ** 31n - 1n, 2n ** 31n, 2n ** 3
     expect(narrow.run('x + 1073741824')).toEqual(expected((x) => x + 1073741824n));
   },
 );
+
+test.each([0n, 95n, 2n ** 15n - 1n, 2n ** 15n])('products with the rate %s are exact', (rate) => {
+  const values = [0n, 1n, 65_535n, 65_536n, 1_234_567_891n, 2n ** 31n - 1n];
+  for (const type of ['BIGINT', 'DECIMAL(25,0)']) {
+    expect(columnOf(type, ...values).run(`x * ${rate}::BIGINT`)).toEqual(values.map((x) => String(x * rate)));
+  }
+});

@@ -129,18 +129,39 @@ function smallProducts(left: Column, right: Column, type: DataType, { length, nu
   if (!isRoomy(type) || strideOf(narrow.type) !== 2) return undefined;
   const stride = strideOf(type);
   const words = new Int32Array(length * stride);
-  const a = wordsOf(wide);
-  const done = multiplyWords(
-    a,
-    strideOf(wide.type),
-    spread(wide),
-    wordsOf(narrow),
-    spread(narrow),
-    words,
-    stride,
-    nulls,
-  );
+  const [a, b] = [wide, narrow].map(wordsOf);
+  const width = strideOf(wide.type);
+  const done =
+    multiplyByRates(a, width, width & spread(wide), b, 2 & spread(narrow), words, stride) === 0 ||
+    multiplyWords(a, width, spread(wide), b, spread(narrow), words, stride, nulls);
   return done ? fixedColumn(type, words, nulls) : undefined;
+}
+
+/**
+ * Multiplies in integers alone, which takes half the time. That is right if nothing is negative and `b` stays below
+ * 2^15, as a rate or a quantity does. It returns 0 if so. The steps are the words from one row of a factor to the next.
+ */
+function multiplyByRates(
+  a: Int32Array,
+  width: number,
+  aStep: number,
+  b: Int32Array,
+  bStep: number,
+  words: Int32Array,
+  stride: number,
+): number {
+  let misfits = 0;
+  for (let at = 0, i = 0, j = 0, end = words.length; at < end && misfits === 0; at = (at + stride) | 0) {
+    const x = a[i];
+    const y = b[j];
+    misfits = a[i | 1] | b[j | 1] | (x >>> 31) | (y >>> 15);
+    if (width > 2) misfits |= a[i | 2] | a[i | 3];
+    words[at] = Math.imul(x, y);
+    words[at | 1] = ((Math.imul(x & 0xffff, y) >>> 16) + Math.imul(x >>> 16, y)) >> 16;
+    i = (i + aStep) | 0;
+    j = (j + bStep) | 0;
+  }
+  return misfits;
 }
 
 function multiplyWords(

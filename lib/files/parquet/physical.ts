@@ -133,9 +133,13 @@ let lastMultiples = new Int32Array(2);
 /** The result is cached, since the next page usually wants the same. A page's two extremes do not evict it. */
 function multiples(step: number, count: number): Int32Array {
   if (lastMultiples[1] === step && lastMultiples.length >= count) return lastMultiples.subarray(0, count);
-  const numbers = new Int32Array(count);
-  for (let i = 0; i < count; i++) numbers[i] = i * step;
+  const numbers = countInSteps(new Int32Array(count), step);
   if (count > 3) lastMultiples = numbers;
+  return numbers;
+}
+
+function countInSteps<Numbers extends Int32Array>(numbers: Numbers, step: number): Numbers {
+  for (let i = 0; i < numbers.length; i++) numbers[i] = i * step;
   return numbers;
 }
 
@@ -172,7 +176,7 @@ export function decimalsToBytes(column: FixedColumn, size: number): BytesColumn 
 /** Writes one word of each value. The highest words go first, and the last row first, so that surplus bytes are covered. */
 function writeBigEndian(words: Int32Array, word: number, view: DataView, size: number): void {
   for (let from = words.length - 4 + word, to = view.byteLength - 4 * (word + 1); from >= 0; from -= 4, to -= size) {
-    view.setInt32(to, words[from]);
+    view.setInt32(to, words[from], false);
   }
 }
 

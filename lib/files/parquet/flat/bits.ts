@@ -10,6 +10,8 @@ export function bitWidth(max: number): number {
 
 /** Reads varints and little-endian bit-packed numbers. Reading past the end throws. */
 export class BitReader {
+  /** V8 discards a class's compiled code whenever a collection finds no instance of it, so one stays alive. */
+  static readonly kept = new BitReader(new Uint8Array());
   position = 0;
   readonly #length: number;
   readonly view: DataView;
@@ -87,6 +89,8 @@ function unpack(
 
 /** Writes what `BitReader` reads, into a buffer whose size the caller can bound. */
 export class BitWriter {
+  /** See `BitReader.kept`. */
+  static readonly kept = new BitWriter(0);
   #position = 0;
   readonly #bytes: Uint8Array;
   readonly #view: DataView;
