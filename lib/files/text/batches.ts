@@ -11,6 +11,8 @@ import type { CsvOptions, RowFault, TextBatch } from './survey.ts';
 
 /** This much of a batch shows how large its columns will be. */
 const SAMPLE_BYTES = 128 * KiB;
+/** A batch gets room for this many times the rows that it is expected to have. */
+const SPARE_ROWS = 1.05;
 
 /** Takes the error of one column of the current row, or with no column that of the whole row. It may throw it. */
 export type OnFault = (error: unknown, column?: number) => void;
@@ -83,9 +85,10 @@ export async function* readBatches(
     numberLines(lines, length, grid);
     length += grid.rows;
     if (isSized || meter.bytes < SAMPLE_BYTES) return;
-    // Doubling up to the size of a batch would make twice as much garbage as there are values.
+    // To grow by doubling, and then to copy, would make three times as much garbage as there are values.
     isSized = true;
-    const rows = Math.min(BATCH_ROWS, length * Math.min(BATCH_BYTES / meter.bytes, scanner.timesRead));
+    const rowsLeft = (scanner.textLeft / grid.size) * grid.rows * SPARE_ROWS;
+    const rows = Math.min(BATCH_ROWS, (length * BATCH_BYTES * SPARE_ROWS) / meter.bytes, length + rowsLeft);
     for (const builder of builders) builder.expect(Math.ceil(rows));
   };
   const fill = (): boolean => {
@@ -101,6 +104,7 @@ export async function* readBatches(
     const columns = builders.map((builder) => builder.finish());
     const batch = { length, columns, lines: lines.slice(0, length), faults, texts };
     length = meter.bytes = 0;
+    isSized = false;
     faults = [];
     texts = [];
     return batch;

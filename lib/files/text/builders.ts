@@ -1,4 +1,5 @@
 import { bytesColumn, type Column, fixedColumn, listColumn, strideOf, structColumn } from '../../columns/column.ts';
+import { fillWith } from '../../columns/concat.ts';
 import { bytesWithSlack, copyLoosely, viewWithSlack } from '../../columns/slack.ts';
 import { copyBytes } from '../../columns/take.ts';
 import { fixedWriter } from '../../columns/values.ts';
@@ -13,6 +14,8 @@ import { plainParser } from './plain-parsers.ts';
 
 /** Text gets this much more room than it is expected to need. */
 const SPARE_ROOM = 1.1;
+/** A column would hold on to too much memory with a buffer of which it uses less than this. */
+const MIN_USED_SHARE = 0.8;
 
 /** The size of the batch that some builders are making together. */
 export interface BatchSize {
@@ -27,13 +30,15 @@ export function withRoom<T extends Uint8Array | Int32Array>(array: T, length: nu
   return larger;
 }
 
-/** Grows a column a value at a time. Its buffers serve batch after batch. */
+/** Grows a column a value at a time. Its buffers serve batch after batch, unless they were made to measure. */
 export abstract class Builder {
   readonly type: DataType;
   length = 0;
   protected readonly meter: BatchSize;
   /** `stride` words for each row, after `lead` words of zero. */
   protected words: Int32Array;
+  /** Whether `expect` has sized the buffers for this batch. */
+  protected isSized = false;
   readonly #stride: number;
   readonly #lead: number;
   #nulls = new Uint8Array(1);
@@ -68,8 +73,14 @@ export abstract class Builder {
   /** Hands over the rows so far, and starts again. */
   finish(): Column {
     const nulls = this.#hasNulls ? this.#nulls.slice(0, this.length) : undefined;
-    const column = this.build(this.words.slice(0, this.#lead + this.length * this.#stride), nulls);
-    this.#nulls.fill(0);
+    const used = this.#lead + this.length * this.#stride;
+    const handsOver = this.handsOver(used, this.words.length);
+    const column = this.build(handsOver ? this.words.subarray(0, used) : this.words.slice(0, used), nulls);
+    if (handsOver) {
+      this.words = new Int32Array(this.#lead + this.#stride);
+      this.#nulls = new Uint8Array(1);
+    } else this.#nulls.fill(0);
+    this.isSized = false;
     this.#hasNulls = false;
     this.length = 0;
     return column;
@@ -91,7 +102,13 @@ export abstract class Builder {
 
   /** Makes room for this many rows in all, if they are like those so far. */
   expect(rows: number): void {
+    this.isSized = true;
     this.reserve(Math.max(rows - this.length, 0));
+  }
+
+  /** Whether a buffer itself becomes a part of the column, instead of being copied. */
+  protected handsOver(used: number, room: number): boolean {
+    return this.isSized && used >= MIN_USED_SHARE * room;
   }
 
   /** Ends rows for which there was room, and returns their count. */
@@ -202,11 +219,12 @@ export class BytesBuilder extends Builder {
   }
 
   protected build(offsets: Int32Array, nulls: Uint8Array | undefined): Column {
-    const bytes = bytesWithSlack(this.#size);
-    bytes.set(this.#bytes.subarray(0, this.#size));
+    const handsOver = this.handsOver(this.#size, this.#bytes.length);
+    const used = this.#bytes.subarray(0, this.#size);
+    const bytes = handsOver ? used : fillWith(bytesWithSlack(used.length), [used]);
     this.#size = 0;
     // Room kept in every column for its largest batch would add up to far more than one batch.
-    if (this.#bytes.length > 4 * bytes.length) this.#resize(0);
+    if (handsOver || this.#bytes.length > 4 * bytes.length) this.#resize(0);
     return bytesColumn(this.type, offsets, bytes, nulls);
   }
 

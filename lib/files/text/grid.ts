@@ -21,6 +21,8 @@ export class Grid {
   readonly kinds = new Uint8Array(GRID_CELLS);
   width = 0;
   rows = 0;
+  /** The bytes of text that the rows take. */
+  size = 0;
   /** The line on which the first row begins, and how many lines later each further one does. */
   line = 0;
   linesPerRow = 0;

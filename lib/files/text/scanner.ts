@@ -78,10 +78,10 @@ export abstract class Scanner {
     return this.#changes.markBytes + this.#passed + this.position;
   }
 
-  /** How many times as long as the text so far the file or the part is, at the least. */
-  get timesRead(): number {
+  /** At most how much text follows the current row, in the file or the part. */
+  get textLeft(): number {
     const { part, size } = this.#input;
-    return (part ? part.end - part.start : size) / (this.#passed + this.position);
+    return this.isVerbatim ? (part ? part.end - part.start : size) - this.#passed - this.position : Infinity;
   }
 
   /** What another scanner needs to go on from `offset`. */
@@ -109,6 +109,7 @@ export abstract class Scanner {
     this.#singleRows = pays ? 0 : this.#backOff;
     this.#backOff = pays ? 0 : Math.min(2 * this.#backOff + 1, MAX_SINGLE_ROWS);
     if (grid.rows === 0) return undefined;
+    grid.size = this.position - this.#gridStart.position;
     this.nextLine += grid.rows * grid.linesPerRow;
     return grid;
   }
