@@ -3,7 +3,6 @@ import { asBuffer } from '../../columns/column.ts';
 import { bytesWithSlack, viewWithSlack } from '../../columns/slack.ts';
 import { sum } from '../../core/collections.ts';
 import { invalidAt, LakeError } from '../../core/errors.ts';
-import { collectYoungArrays } from '../../core/garbage.ts';
 import { MiB } from '../../core/units.ts';
 import { CR, countLineEnds, LF } from './ascii.ts';
 import type { Chunks } from './bytes/chunks.ts';
@@ -138,7 +137,6 @@ export abstract class Scanner {
         held += chunk.length;
         if (held < wanted) continue;
         this.#slide(buffers);
-        collectYoungArrays();
         yield read;
         buffers = [this.bytes.subarray(this.position)];
         held = buffers[0].length;
