@@ -1,5 +1,5 @@
 import { RunningBounds } from '../../columns/bounds.ts';
-import type { Batch, Column } from '../../columns/column.ts';
+import { BATCH_ROWS, type Batch, type Column } from '../../columns/column.ts';
 import { rebatch } from '../../columns/concat.ts';
 import { takeBatch } from '../../columns/take.ts';
 import { formatType } from '../../core/type-syntax.ts';
@@ -48,10 +48,11 @@ export async function* writeParquetFiles(
 ): AsyncGenerator<WrittenFile> {
   let writer: FileWriter | undefined;
   const limit = { ...ROW_GROUP, rows: series.rowGroupRows ?? ROW_GROUP.rows };
-  const hasStoredForm = ({ columns }: Batch): boolean =>
-    columns.some((column, position) => storedFormOf(column, series.fields[position]));
+  // Batches that are nearly row groups already are not worth a copy.
+  const staysWhole = ({ length, columns }: Batch): boolean =>
+    length > BATCH_ROWS || columns.some((column, position) => storedFormOf(column, series.fields[position]));
   try {
-    for await (const rowGroup of rebatch(batches, limit, hasStoredForm)) {
+    for await (const rowGroup of rebatch(batches, limit, staysWhole)) {
       writer ??= new FileWriter(store, series);
       await writer.write(rowGroup);
       if (writer.size < series.targetSize) continue;

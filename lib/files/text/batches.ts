@@ -2,12 +2,13 @@ import { BATCH_ROWS } from '../../columns/column.ts';
 import { hasKind } from '../../core/errors.ts';
 import { type Field, isNested } from '../../core/types.ts';
 import { KiB } from '../../core/units.ts';
+import { ROW_GROUP } from '../parquet/writer.ts';
 import { followBytesOption } from './binary.ts';
 import { type AnyBuilder, type BatchSize, builderOf, type ScalarBuilder, withRoom } from './builders.ts';
 import type { Grid } from './grid.ts';
 import { BATCH_BYTES } from './limits.ts';
 import type { Scanner } from './scanner.ts';
-import type { CsvOptions, RowFault, TextBatch } from './survey.ts';
+import type { RowFault, TextBatch, TextReadOptions, TextSurvey } from './survey.ts';
 
 /** This much of a batch shows how large its columns will be. */
 const SAMPLE_BYTES = 128 * KiB;
@@ -38,15 +39,19 @@ export function pushColumn(builder: ScalarBuilder, grid: Grid, column: number, p
 export async function* readBatches(
   scanner: Scanner,
   fields: readonly Field[],
-  { bytes, defersErrors }: Pick<CsvOptions, 'bytes'> & { defersErrors?: boolean },
+  { bytes, isSpeculative }: Pick<TextSurvey, 'bytes' | 'isSpeculative'>,
+  { defersErrors }: TextReadOptions,
   connect: (builders: AnyBuilder[], onFault: OnFault) => RowSink,
 ): AsyncGenerator<TextBatch> {
+  // A speculative scan is read to its end and stored, and batches that are about a row group each need no joining.
+  const limit = isSpeculative ? ROW_GROUP : { rows: BATCH_ROWS, bytes: BATCH_BYTES };
   const meter: BatchSize = { bytes: 0 };
   const builders = fields.map(({ type }) => builderOf(type, meter));
   const doubts = builders.map((builder, i) => followBytesOption(builder, bytes, scanner, fields[i].name));
   const { toleratesBadRows } = scanner;
   let length = 0;
-  let isSized = false;
+  let maxRows = limit.rows;
+  let expected: number | undefined;
   let lines = new Int32Array(1024);
   let faults: RowFault[] = [];
   let texts: Buffer[] = [];
@@ -84,16 +89,19 @@ export async function* readBatches(
     lines = withRoom(lines, length + grid.rows);
     numberLines(lines, length, grid);
     length += grid.rows;
-    if (isSized || meter.bytes < SAMPLE_BYTES) return;
+    if (expected !== undefined || meter.bytes < SAMPLE_BYTES) return;
     // To grow by doubling, and then to copy, would make three times as much garbage as there are values.
-    isSized = true;
-    const rowsLeft = (scanner.textLeft / grid.size) * grid.rows * SPARE_ROWS;
-    const rows = Math.min(BATCH_ROWS, (length * BATCH_BYTES * SPARE_ROWS) / meter.bytes, length + rowsLeft);
-    for (const builder of builders) builder.expect(Math.ceil(rows));
+    const most = Math.min(limit.rows, (limit.bytes / meter.bytes) * length);
+    const rest = length + (scanner.textLeft / grid.size) * grid.rows;
+    const sharesEvenly = isSpeculative && rest > most && rest < Infinity;
+    const rows = sharesEvenly ? rest / Math.ceil(rest / most) : Math.min(rest, most);
+    expected = Math.min(Math.ceil(rows * SPARE_ROWS), limit.rows);
+    if (sharesEvenly) maxRows = expected;
+    for (const builder of builders) builder.expect(expected);
   };
   const fill = (): boolean => {
-    while (length < BATCH_ROWS && meter.bytes < BATCH_BYTES) {
-      const grid = takesGrids ? scanner.nextGrid(BATCH_ROWS - length) : undefined;
+    while (length < maxRows && meter.bytes < limit.bytes) {
+      const grid = takesGrids ? scanner.nextGrid(maxRows - length) : undefined;
       if (grid) addGrid(grid);
       else if (scanner.next()) addRow();
       else return false;
@@ -104,7 +112,8 @@ export async function* readBatches(
     const columns = builders.map((builder) => builder.finish());
     const batch = { length, columns, lines: lines.slice(0, length), faults, texts };
     length = meter.bytes = 0;
-    isSized = false;
+    maxRows = limit.rows;
+    expected = undefined;
     faults = [];
     texts = [];
     return batch;

@@ -50,7 +50,7 @@ export function readCsv(
     if (message && (isNumeric(type) || isSpelledAsInstant(type)))
       throw invalid(message, { file: input.name, column: name });
   }
-  return readBatches(scanner, fields, { bytes: survey.bytes, defersErrors }, (builders, onFault) => {
+  return readBatches(scanner, fields, survey, { defersErrors }, (builders, onFault) => {
     const readers = builders.map((builder, i) =>
       cellReader(
         scanner,

@@ -36,7 +36,7 @@ export function readJson(
       ? scanner.locate(error, scanner.lineAt(tape.starts[error.token]), error.path.join('.'))
       : scanner.locate(error, scanner.line, undefined);
   const flags = probed.map((name) => ({ name, type: BOOLEAN }));
-  return readBatches(scanner, [...fields, ...flags], { bytes: survey.bytes, defersErrors }, (builders, onFault) => {
+  return readBatches(scanner, [...fields, ...flags], survey, { defersErrors }, (builders, onFault) => {
     const readerOf = (fieldAt: ReadonlyMap<number, number>): TokenReader => {
       const byPosition = names.map((_, position) => builders[fieldAt.get(position) ?? -1]);
       return membersReader(names, byPosition, positionOf, (error, position) =>
