@@ -2,8 +2,11 @@ import { KiB } from '../../../core/units.ts';
 import { FREE_EXPANSION_BYTES, MAX_EXPANSION, OversizeError } from '../limits.ts';
 import type { Chunks } from './chunks.ts';
 
-/** Input is handed over in slices this small, so that what was handed over is close to what was used. */
-const SLICE_BYTES = 64 * KiB;
+/**
+ * Input is handed over in slices, so that what was handed over is close to what was used. They begin small, for those
+ * who want only the head, and grow, since each costs a turn between threads.
+ */
+const SLICE_BYTES = { first: 64 * KiB, most: 256 * KiB };
 
 /** Decompresses, and stops a small file from standing for endless text. */
 export async function* decompressWithinLimit(
@@ -15,8 +18,10 @@ export async function* decompressWithinLimit(
   let given = 0;
   async function* slices(): Chunks {
     for await (const chunk of chunks) {
-      for (let start = 0; start < chunk.length; start += SLICE_BYTES) {
-        const slice = chunk.subarray(start, start + SLICE_BYTES);
+      for (let start = 0; start < chunk.length; ) {
+        const size = Math.min(Math.max(Math.floor(used / 4), SLICE_BYTES.first), SLICE_BYTES.most);
+        const slice = chunk.subarray(start, start + size);
+        start += size;
         used += slice.length;
         yield slice;
       }

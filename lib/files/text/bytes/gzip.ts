@@ -1,7 +1,11 @@
 import { Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { MiB } from '../../../core/units.ts';
 import { HEAD_BYTES } from '../limits.ts';
 import type { Chunks } from './chunks.ts';
+
+/** Another thread inflates up to this much while the last output is parsed, and then waits for this one. */
+const OUTPUT_BYTES = 2 * MiB;
 
 /** Decompresses any number of gzip members, which zeros may follow. */
 export async function* gunzip(chunks: Chunks): Chunks {
@@ -16,10 +20,12 @@ export async function* gunzip(chunks: Chunks): Chunks {
     }
   }
   const source = Readable.from(measured(), { highWaterMark: 0 });
-  const inflater = createGunzip({ chunkSize: HEAD_BYTES });
+  const inflater = createGunzip({ chunkSize: OUTPUT_BYTES });
   source.on('error', (error) => inflater.destroy(error)).pipe(inflater);
   try {
-    yield* inflater;
+    for await (const output of inflater as Chunks) {
+      for (let start = 0; start < output.length; start += HEAD_BYTES) yield output.subarray(start, start + HEAD_BYTES);
+    }
     // zlib stops in silence at a zero byte after a member, whatever lies beyond it.
     for await (const _ of source.unpipe());
     if (inflater.bytesWritten < sizeLessPadding) throw new Error('something other than gzip follows a member');
