@@ -19,7 +19,7 @@ export type ScanSettings = Pick<TextSurvey, 'encoding' | 'toleratesBadRows' | 'i
 
 /** A grid of fewer rows does not pay. After each such one, twice as many rows are read singly, up to a limit. */
 const MIN_GRID_ROWS = 8;
-const MAX_SINGLE_ROWS = 255;
+const MAX_SINGLE_ROWS = 4095;
 
 /** Finds the rows of a file, through a window of UTF-8 that slides over it. */
 export abstract class Scanner {
