@@ -51,7 +51,7 @@ export async function* readBatches(
   const { toleratesBadRows } = scanner;
   let length = 0;
   let maxRows = limit.rows;
-  let expected: number | undefined;
+  let isSized = false;
   let lines = new Int32Array(1024);
   let faults: RowFault[] = [];
   let texts: Buffer[] = [];
@@ -89,13 +89,16 @@ export async function* readBatches(
     lines = withRoom(lines, length + grid.rows);
     numberLines(lines, length, grid);
     length += grid.rows;
-    if (expected !== undefined || meter.bytes < SAMPLE_BYTES) return;
-    // To grow by doubling, and then to copy, would make three times as much garbage as there are values.
+    if (!isSized && meter.bytes >= SAMPLE_BYTES) sizeBatch(grid);
+  };
+  // To grow by doubling, and then to copy, would make three times as much garbage as there are values.
+  const sizeBatch = (grid: Grid): void => {
+    isSized = true;
     const most = Math.min(limit.rows, (limit.bytes / meter.bytes) * length);
     const rest = length + (scanner.textLeft / grid.size) * grid.rows;
     const sharesEvenly = isSpeculative && rest > most && rest < Infinity;
     const rows = sharesEvenly ? rest / Math.ceil(rest / most) : Math.min(rest, most);
-    expected = Math.min(Math.ceil(rows * SPARE_ROWS), limit.rows);
+    const expected = Math.min(Math.ceil(rows * SPARE_ROWS), limit.rows);
     if (sharesEvenly) maxRows = expected;
     for (const builder of builders) builder.expect(expected);
   };
@@ -113,7 +116,7 @@ export async function* readBatches(
     const batch = { length, columns, lines: lines.slice(0, length), faults, texts };
     length = meter.bytes = 0;
     maxRows = limit.rows;
-    expected = undefined;
+    isSized = false;
     faults = [];
     texts = [];
     return batch;

@@ -38,6 +38,16 @@ describe('a large text file that goes on as it begins', () => {
     expect(await write(content())).toEqual({ inserted: MANY, passes: 1, odd: [] });
   });
 
+  test('keeps every value, in batches that it sizes by their first rows', async () => {
+    const rows = range(280_000).map((id) => ({ id, v: id % 1000 === 999 ? null : `${id}`.repeat(1 + (id >> 17)) }));
+    const files = { in: rows.map((row) => JSON.stringify(row)).join('\n') };
+    const { lake } = await landed('id INT, v STRING', [], files, { kind: 'append' });
+    await lake.run({ op: 'write', target: 'db.t', source: { files: ['in'] } });
+    const { values } = await lake.read('db.t');
+    expect(values).toHaveLength(rows.length);
+    expect(values.find(([id, v], row) => id !== row || v !== rows[row].v)).toBeUndefined();
+  });
+
   test('has its errors on their true lines', async () => {
     await expect(write(`id,v,w\n${csvRows(MANY)}seven,,\n`)).rejects.toMatchObject({ line: MANY + 2, column: 'id' });
     await expect(write(`${jsonRows(MANY)}{"id":"seven","v":""}`)).rejects.toMatchObject({
