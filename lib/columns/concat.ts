@@ -1,4 +1,4 @@
-import { sum } from '../core/collections.ts';
+import { positionIn, sum } from '../core/collections.ts';
 import {
   type Batch,
   type BytesColumn,
@@ -84,7 +84,7 @@ export function sharedDictionary(
 export function concatBatches(batches: readonly Batch[]): Batch {
   const columns: Column[] = [];
   batches[0].columns.forEach((column, i) => {
-    const first = batches[0].columns.indexOf(column);
+    const first = positionIn(batches[0].columns, column);
     const repeats = first < i && batches.every((batch) => batch.columns[first] === batch.columns[i]);
     columns.push(repeats ? columns[first] : concat(batches.map((batch) => batch.columns[i])));
   });

@@ -1,3 +1,6 @@
+/** A list of up to this many items is searched faster than it is indexed. */
+const SHORT_LIST = 16;
+
 export function sum<T>(items: readonly T[], amount: (item: T) => number): number {
   return items.reduce((total, item) => total + amount(item), 0);
 }
@@ -12,6 +15,37 @@ export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Ma
     else groups.set(key, [item]);
   }
   return groups;
+}
+
+/**
+ * Makes a function that gives the positions of a list's items with some key. It indexes a long list once, so that a
+ * search for each of a table's columns takes linear time. Such a list may grow afterwards, but must not otherwise change.
+ */
+export function finderBy<T, Key>(keyOf: (item: T) => Key): (list: readonly T[], key: Key) => readonly number[] {
+  const indexes = new WeakMap<readonly T[], { length: number; positions: Map<Key, number[]> }>();
+  return (list, key) => {
+    if (list.length <= SHORT_LIST) return [...list.keys()].filter((position) => keyOf(list[position]) === key);
+    const index = indexes.get(list) ?? { length: 0, positions: new Map<Key, number[]>() };
+    indexes.set(list, index);
+    for (; index.length < list.length; index.length++) {
+      const own = keyOf(list[index.length]);
+      if (!index.positions.get(own)?.push(index.length)) index.positions.set(own, [index.length]);
+    }
+    return index.positions.get(key) ?? [];
+  };
+}
+
+/** Makes a function that gives the position of an item in a list, and adds it unless one with its key is there. */
+export function placerBy<T>(keyOf: (item: T) => string): (list: T[], item: T) => number {
+  const find = finderBy(keyOf);
+  return (list, item) => find(list, keyOf(item))[0] ?? list.push(item) - 1;
+}
+
+const findItem = finderBy((item: unknown) => item);
+
+/** This is `indexOf` for a list that is searched many times, on the terms of `finderBy`. */
+export function positionIn<T>(list: readonly T[], item: T): number {
+  return list.length <= SHORT_LIST ? list.indexOf(item) : (findItem(list, item)[0] ?? -1);
 }
 
 /** Cuts a list into consecutive runs, closing each once its weight reaches `target`. */

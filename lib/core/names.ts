@@ -1,4 +1,5 @@
 import { distance as editDistance } from 'fastest-levenshtein';
+import { finderBy } from './collections.ts';
 import { invalid, quote } from './errors.ts';
 import type { Field } from './types.ts';
 
@@ -9,27 +10,43 @@ export function namesOf(fields: readonly Field[]): string[] {
   return fields.map((field) => field.name);
 }
 
+/** Names, or things that have one. */
+type Named = readonly (string | { name: string })[];
+
+const nameOf = (item: Named[number]): string => (typeof item === 'string' ? item : item.name);
+const findExact = finderBy(nameOf);
+const findFolded = finderBy((item: Named[number]) => foldName(nameOf(item)));
+
+/** The position of just this spelling of a name, or -1. */
+export function findExactName(name: string, names: Named): number {
+  return findExact(names, name)[0] ?? -1;
+}
+
+/** The positions of all spellings of a name. */
+export function findSpellings(name: string, names: Named): readonly number[] {
+  return findFolded(names, foldName(name));
+}
+
 /** The position of a name, or -1. Without an exact match, case and outer spaces are ignored if that is unambiguous. */
-export function findName(name: string, names: readonly string[]): number {
-  const exact = names.indexOf(name);
+export function findName(name: string, names: Named): number {
+  const exact = findExactName(name, names);
   if (exact >= 0) return exact;
-  const loose = names.map(foldName);
-  const first = loose.indexOf(foldName(name));
-  return first === loose.lastIndexOf(foldName(name)) ? first : -1;
+  const loose = findSpellings(name, names);
+  return loose.length === 1 ? loose[0] : -1;
 }
 
 /** This is `findName`, but a name that binds nowhere is an error. `owner` says whose columns these are. */
-export function requireName(name: string, names: readonly string[], owner: string): number {
+export function requireName(name: string, names: Named, owner: string): number {
   const index = findName(name, names);
-  if (index < 0) throw invalid(`${owner} has no column ${quote(name)}; ${suggest(name, names)}`);
+  if (index < 0) throw invalid(`${owner} has no column ${quote(name)}; ${suggest(name, names.map(nameOf))}`);
   return index;
 }
 
 /** For each wanted name, the position of the given name that binds to it, or -1. No given name binds twice. */
 export function bindNames(wanted: readonly string[], given: readonly string[]): number[] {
-  const positions = wanted.map((name) => given.indexOf(name));
+  const positions = wanted.map((name) => findExactName(name, given));
   given.forEach((name, position) => {
-    if (wanted.includes(name)) return;
+    if (findExactName(name, wanted) >= 0) return;
     const index = findName(name, wanted);
     if (index < 0) return;
     if (positions[index] >= 0) {
@@ -42,12 +59,14 @@ export function bindNames(wanted: readonly string[], given: readonly string[]): 
   return positions;
 }
 
+/** The first name that comes for a second time, if any does. */
+export function findRepeat(names: readonly string[]): string | undefined {
+  return names.find((name, position) => findExactName(name, names) < position);
+}
+
 export function checkDistinct(names: readonly string[]): void {
-  const seen = new Set<string>();
-  for (const name of names) {
-    if (seen.has(name)) throw invalid(`the column ${quote(name)} is named twice`);
-    seen.add(name);
-  }
+  const repeat = findRepeat(names);
+  if (repeat !== undefined) throw invalid(`the column ${quote(repeat)} is named twice`);
 }
 
 /** The remedy for an unknown name: the nearest known one, or else all of them. */
@@ -60,5 +79,5 @@ export function suggest(name: string, names: readonly string[]): string {
 
 /** The field that `findName` finds, if any. */
 export function fieldNamed<Own extends Field>(name: string, fields: readonly Own[] = []): Own | undefined {
-  return fields[findName(name, namesOf(fields))];
+  return fields[findName(name, fields)];
 }

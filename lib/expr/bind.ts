@@ -128,7 +128,7 @@ function bindNode(syntax: Syntax, context: Context): Expr {
   switch (syntax.kind) {
     case 'name': {
       const name = syntax.path.join('.').toLowerCase();
-      const isColumn = (): boolean => context.scope.some(({ fields }) => findName(name, namesOf(fields)) >= 0);
+      const isColumn = (): boolean => context.scope.some(({ fields }) => findName(name, fields) >= 0);
       if (CLOCK_NAMES.includes(name) && !isColumn()) return clock(name, context);
       const { column, fields } = resolveName(syntax.path, context.scope);
       return fields.reduce(rowField, column);

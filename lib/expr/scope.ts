@@ -1,3 +1,4 @@
+import { sum } from '../core/collections.ts';
 import { invalid, quote } from '../core/errors.ts';
 import { fieldNamed, findName, namesOf, requireName, suggest } from '../core/names.ts';
 import type { Field } from '../core/types.ts';
@@ -27,14 +28,14 @@ export function resolveName(
   const shadowed = aliased && !has(aliased, rest[0]) && scope.some((relation) => hasRow(relation, first));
   const [relation, name, ...fields] = aliased && !shadowed ? [aliased, ...rest] : [ownerOf(path, scope), ...path];
   if (relation.forbidden) throw invalid(`${path.join('.')} cannot be used here: ${relation.forbidden}`);
-  const index = requireName(name, namesOf(relation.fields), relation.label);
+  const index = requireName(name, relation.fields, relation.label);
   if (relation.fields[index].alwaysNull) return { column: NULL, fields: [] };
-  const before = scope.slice(0, scope.indexOf(relation)).flatMap((other) => other.fields);
-  return { column: columnExpr(before.length + index, relation.fields[index].type), fields };
+  const before = sum(scope.slice(0, scope.indexOf(relation)), (other) => other.fields.length);
+  return { column: columnExpr(before + index, relation.fields[index].type), fields };
 }
 
 function has(relation: ScopeRelation, name: string): boolean {
-  return findName(name, namesOf(relation.fields)) >= 0;
+  return findName(name, relation.fields) >= 0;
 }
 
 function hasRow({ fields, forbidden }: ScopeRelation, name: string): boolean {

@@ -32,7 +32,7 @@ export async function redeclaredColumns(site: Site): Promise<Changes> {
   const { label, fields = [] } = site.found;
   const changes: Changes = { changed: [], reads: [] };
   for (const { name, type } of schemaFields(site.found, site.spec.schema)) {
-    const existing = fields[findName(name, namesOf(fields))] as Field | undefined;
+    const existing = fields[findName(name, fields)] as Field | undefined;
     if (!existing || formatType(nullable(existing.type)) === formatType(nullable(type))) continue;
     const reads = await readsIfEmpty(site, existing);
     if (!reads)
@@ -95,7 +95,7 @@ async function settleProvisional(load: Load, columns: readonly Field[], describe
   const changes: Changes = { changed: [], reads: [] };
   const { fields } = columns.length > 0 ? await describe(namesOf(columns)) : { fields: [] };
   for (const column of columns) {
-    const given = fields[findName(column.name, namesOf(fields))] as RelationField | undefined;
+    const given = fields[findName(column.name, fields)] as RelationField | undefined;
     if (!given || given.alwaysNull || (given.lackedBy !== undefined && given.type.kind === 'string')) continue;
     const reads = given.type.kind === 'string' ? undefined : await readsIfEmpty(load, column);
     const type = nullable(parseType(formatType(given.type)));
@@ -115,7 +115,7 @@ async function widenColumns(
   // JSON has no MAP of its own, so the keys of one would be inferred as fields.
   const checked = load.misfits ? columns.filter(({ type }) => type.kind !== 'map' && typeName(type) !== 'STRING') : [];
   const source = await describe(namesOf(checked));
-  const positionOf = ({ name }: Field): number => findName(name, namesOf(source.fields));
+  const positionOf = ({ name }: Field): number => findName(name, source.fields);
   const given = columns.filter((column) => positionOf(column) >= 0);
   const read = load.misfits ? given : [];
   const fits =
@@ -157,7 +157,7 @@ function limitWidening(from: DataType, to: DataType, canWiden: (from: DataType, 
 async function readsIfEmpty({ run, spec, found }: Site, { name, type }: Field): Promise<Relation['reads'] | undefined> {
   if (formatType(type) !== 'STRING' || !found.canWiden?.(name, type, type)) return undefined;
   const target = await describeSource(run, typeof spec.target === 'string' ? { table: spec.target } : spec.target);
-  const column = findName(name, namesOf(target.fields));
+  const column = findName(name, target.fields);
   // Another job may have dropped the column, or given it a type, since the target was found.
   if (column < 0) return target.reads;
   const { reader, splits } = await target.scan([column], not(isNull(columnExpr(column, target.fields[column].type))));

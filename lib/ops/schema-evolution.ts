@@ -1,3 +1,4 @@
+import { positionIn } from '../core/collections.ts';
 import { invalid, quote } from '../core/errors.ts';
 import { bindNames, findName, namesOf, suggest } from '../core/names.ts';
 import { parseFields } from '../core/type-syntax.ts';
@@ -14,7 +15,7 @@ export function schemaFields({ storedType }: FoundTarget, schema: string | undef
 /** The target's columns, and then those that the spec's `schema` adds. */
 export function declaredFields(found: FoundTarget, schema: string | undefined): RelationField[] {
   const { fields = [] } = found;
-  return [...fields, ...schemaFields(found, schema).filter(({ name }) => findName(name, namesOf(fields)) < 0)];
+  return [...fields, ...schemaFields(found, schema).filter(({ name }) => findName(name, fields) < 0)];
 }
 
 /**
@@ -29,7 +30,7 @@ export function addedFields(
 ): NewColumn[] {
   const visible = namesOf(declared.filter((field) => !field.hidden));
   const bound = bindNames(visible, namesOf(brought));
-  const extra = brought.filter((_, position) => !bound.includes(position));
+  const extra = brought.filter((_, position) => positionIn(bound, position) < 0);
   if (extra.length > 0 && declared.length > 0 && !evolve) {
     const { name } = extra[0];
     throw invalid(

@@ -119,7 +119,7 @@ function checkHasColumns(source: Relation, label: string): void {
 /** Rows that lack a partition column would all go to the partition of NULL, and replace what earlier loads put there. */
 function checkHasPartitionColumns(source: Relation, { label, fields, partitioningColumns }: Target): void {
   for (const { name } of partitioningColumns.map((column) => fields[column])) {
-    const given = source.fields[findName(name, namesOf(source.fields))] as RelationField | undefined;
+    const given = source.fields[findName(name, source.fields)] as RelationField | undefined;
     if (given && given.lackedBy === undefined) continue;
     throw invalid(
       `${given?.lackedBy ?? source.label} has the column ${quote(name)} neither in its rows nor in its path, ` +
@@ -132,7 +132,7 @@ function checkHasPartitionColumns(source: Relation, { label, fields, partitionin
 function defaultedColumns(source: Relation, { fields, defaults }: Target): number[] {
   return visibleColumns(source).filter((column) => {
     const { name, lackedBy } = source.fields[column];
-    return source.probes && lackedBy !== undefined && defaults?.[findName(name, namesOf(fields))];
+    return source.probes && lackedBy !== undefined && defaults?.[findName(name, fields)];
   });
 }
 
@@ -209,7 +209,7 @@ function clusterKeyOf({ clusterBy }: SpecOf<'write'>, target: Target): number[] 
   if (target.keyed) throw invalid(`${target.label} is sorted by its primary key, so it takes no clusterBy`);
   const fields = plainFields(target.fields, visibleColumns(target));
   return clusterBy.map((name) => {
-    const position = requireName(name, namesOf(fields), target.label);
+    const position = requireName(name, fields, target.label);
     if (isNested(fields[position].type)) throw invalid(`clusterBy cannot sort by the nested column ${quote(name)}`);
     return position;
   });

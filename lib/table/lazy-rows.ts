@@ -1,6 +1,7 @@
 import { type Batch, pick } from '../columns/column.ts';
 import { compose } from '../columns/positions.ts';
 import { takeBatch } from '../columns/take.ts';
+import { positionIn } from '../core/collections.ts';
 
 /** Rows whose columns are fetched only when somebody wants them. */
 export interface LazyRows {
@@ -14,7 +15,7 @@ export function inMemory(batch: Batch, positions?: readonly number[]): LazyRows 
   return {
     length: batch.length,
     read: async (columns, rows) =>
-      atRows(pick(batch, positions ? columns.map((column) => positions.indexOf(column)) : columns), rows),
+      atRows(pick(batch, positions ? columns.map((column) => positionIn(positions, column)) : columns), rows),
   };
 }
 
@@ -44,7 +45,10 @@ export function sideBySide(left: LazyRows, width: number, right: LazyRows): Lazy
       const inRight = other.map((column) => column - width);
       const found = [...(await readSome(left, own, rows)), ...(await readSome(right, inRight, rows))];
       const order = [...own, ...other];
-      return { length: rows?.length ?? left.length, columns: columns.map((column) => found[order.indexOf(column)]) };
+      return {
+        length: rows?.length ?? left.length,
+        columns: columns.map((column) => found[positionIn(order, column)]),
+      };
     },
   };
 }

@@ -2,6 +2,7 @@ import type { Batch, Column } from '../columns/column.ts';
 import { patch } from '../columns/patch.ts';
 import { compose, everyRow, rowsOtherThan, setRows } from '../columns/positions.ts';
 import { take } from '../columns/take.ts';
+import { positionIn } from '../core/collections.ts';
 import { MiB } from '../core/units.ts';
 import { atRows, type LazyRows, narrow } from './lazy-rows.ts';
 import type { PositionedRows, Span, TestedSpan } from './positioned-rows.ts';
@@ -44,14 +45,14 @@ export class Patcher {
     read: (span: Span, columns: readonly number[], rows: Int32Array) => Promise<Batch>,
   ): AsyncGenerator<Batch> {
     const { touched } = this.#access;
-    const kept = columns.filter((column) => !touched.includes(column));
+    const kept = columns.filter((column) => positionIn(touched, column) < 0);
     for (const span of await this.#start()) {
       const edit = span.mayMatch ? await this.#edit(span) : undefined;
       if (!edit || edit.updated.length === 0) continue;
       setRows(this.deleted.subarray(span.start, span.end), edit.updated, 1);
       const before = await read(span, kept, edit.updated);
       const valuesOf = (column: number): Column =>
-        before.columns[kept.indexOf(column)] ?? edit.values.columns[touched.indexOf(column)];
+        before.columns[positionIn(kept, column)] ?? edit.values.columns[positionIn(touched, column)];
       yield { length: before.length, columns: columns.map(valuesOf) };
     }
   }
@@ -101,13 +102,13 @@ export class Patcher {
     const length = span.end - span.start;
     const { touched } = this.#access;
     const updated = edit?.updated ?? new Int32Array();
-    const isReplaced = (column: number): boolean => updated.length === length && touched.includes(column);
+    const isReplaced = (column: number): boolean => updated.length === length && positionIn(touched, column) >= 0;
     const needed = columns.filter((column) => !isReplaced(column));
     const before = await this.#rows.read(span, needed);
     const kept = keepsDeleted ? everyRow(length) : this.#liveRows(span);
     const patched = (column: number): Column => {
-      const old = before.columns[needed.indexOf(column)];
-      const values = edit?.values.columns[touched.indexOf(column)];
+      const old = before.columns[positionIn(needed, column)];
+      const values = edit?.values.columns[positionIn(touched, column)];
       if (!values || updated.length === 0) return take(old, kept);
       return old ? take(patch(old, updated, values), kept) : values;
     };

@@ -6,6 +6,20 @@ import { bindNames, findName, requireName } from '../../lib/core/names.ts';
 import { parseSize } from '../../lib/core/units.ts';
 
 describe('names', () => {
+  it('are each read a few times when all of a long list are sought, and the list may grow', () => {
+    let reads = 0;
+    const fields = range(1000).map((i) => ({
+      get name() {
+        reads++;
+        return `c${i}`;
+      },
+    }));
+    expect(range(1000).map((i) => findName(`C${i}`, fields))).toEqual(range(1000));
+    expect(reads).toBe(2000);
+    fields.push({ name: 'C7' }, { name: 'new' });
+    expect(['c7', 'C7', ' c7', 'NEW', 'none'].map((name) => findName(name, fields))).toEqual([7, 1000, -1, 1001, -1]);
+  });
+
   it('bind exactly first, and loosely only where that is unambiguous', () => {
     expect(['ID', 'Id', ' NAME '].map((name) => findName(name, ['id', 'ID', 'name']))).toEqual([1, -1, 2]);
     expect(bindNames(['a', 'b', 'c'], ['B', 'x', 'a'])).toEqual([2, 0, -1]);

@@ -1,4 +1,4 @@
-import { chunkByWeight, range, sum } from '../../core/collections.ts';
+import { chunkByWeight, placerBy, range, sum } from '../../core/collections.ts';
 import { errorFromJson, quote } from '../../core/errors.ts';
 import { fieldNamed, findName, namesOf } from '../../core/names.ts';
 import { parseFields, typeName } from '../../core/type-syntax.ts';
@@ -27,6 +27,8 @@ import { checkUnreadPathColumns } from './path-columns.ts';
 import { ALL_NULL, type FileSplit, type FilesReader, LACKED } from './read-files.ts';
 import { asUnpacked, type InputFile, type Survey, surveyTask } from './survey.ts';
 import { type Expected, type Surveyed, uniteColumns } from './unite-columns.ts';
+
+const placeColumn = placerBy(({ column, type }: { column: number; type: DataType }) => `${column} ${typeName(type)}`);
 
 export async function describeFiles(
   run: JobRun,
@@ -143,10 +145,7 @@ async function relationOf(
     async scan(columns, where, probed = [], checks = { always: [], actions: [] }) {
       // A condition may see a column in another type than the job does, and then the column is read in both.
       const read: { column: number; type: DataType }[] = [];
-      const placeOf = (column: number, type = fields[column].type): number => {
-        const place = read.findIndex((each) => each.column === column && typeName(each.type) === typeName(type));
-        return place < 0 ? read.push({ column, type }) - 1 : place;
-      };
+      const placeOf = (column: number, type = fields[column].type): number => placeColumn(read, { column, type });
       const places = {
         columns: columns.map((column) => placeOf(column)),
         probed: probed.map((column) => placeOf(column)),

@@ -68,7 +68,7 @@ export async function describeSource(
   const { label, fields } = relation;
   const checkValues = use.misfits && valueChecker(run);
   const own = await compileWhere(source, { relation, known: expected, describe, checkValues });
-  const positions = source.columns?.map((name) => requireName(name, namesOf(fields), label));
+  const positions = source.columns?.map((name) => requireName(name, fields, label));
   const selected = positions?.map((position) => ({ ...fields[position], hidden: false })) ?? fields;
   checkDistinct(namesOf(selected));
   if (use.mentions === undefined && !use.joinKeys) checkColumnsReadable(selected);

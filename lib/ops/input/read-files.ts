@@ -3,7 +3,7 @@ import { cast } from '../../columns/cast.ts';
 import { type Batch, type Column, fixedColumn, pick, wordsOf } from '../../columns/column.ts';
 import { compose, rowsHolding, setRows } from '../../columns/positions.ts';
 import { allRows, constant, selectRows, take } from '../../columns/take.ts';
-import { range } from '../../core/collections.ts';
+import { positionIn, range } from '../../core/collections.ts';
 import { formatPlace, hasKind, invalid, type LakeError, quote } from '../../core/errors.ts';
 import { type Field, nullable, TINYINT } from '../../core/types.ts';
 import { columnsOf, conjunctsOf, type Expr, matchingRows } from '../../expr/index.ts';
@@ -115,7 +115,7 @@ class Conversion {
     const { length } = stored.batch;
     const all = { length, columns: fields.map((_, field) => this.#column(field)) };
     const hasKeys = stored.batch.columns.slice(this.#present.length);
-    const presences = probed.map((field) => this.#presence(field, hasKeys[sparse.indexOf(field)]));
+    const presences = probed.map((field) => this.#presence(field, hasKeys[positionIn(sparse, field)]));
     const wanted = { length, columns: [...pick(all, columns).columns, ...presences] };
     const errors = new Map<number, LakeError>();
     if (!where && this.#faults.length === 0 && !this.#split.dropsBadRows) {
@@ -141,7 +141,7 @@ class Conversion {
     const { file, positions } = this.#split;
     const field = this.#reader.fields[position];
     const { length, columns } = this.#stored.batch;
-    const column = columns[this.#present.indexOf(position)] as Column | undefined;
+    const column = columns[positionIn(this.#present, position)] as Column | undefined;
     if (!column) {
       const spelled = positions[position] === LACKED ? spelledInPath(file.name, field.name) : undefined;
       return spelled === undefined ? constant(field.type, null, length) : pathColumn(file.name, field, spelled, length);

@@ -47,7 +47,7 @@ export async function retypeColumns(
 ): Promise<{ known: KnownFields; fields: RelationField[] } | undefined> {
   const { relation, known, expressions, pinned, checkValues } = retyping;
   const names = namesOf(relation.fields);
-  const knownOf = (column: number): KnownField => known[findName(names[column], namesOf(known))];
+  const knownOf = (column: number): KnownField => known[findName(names[column], known)];
   const isFree = (column: number): boolean => column >= 0 && knownOf(column) && findName(names[column], pinned) < 0;
   const inputs = expressions.map(({ sql }) =>
     [...new Set(sourceNamesIn(sql).map((name) => findName(name, names)))].filter(isFree),

@@ -1,5 +1,6 @@
+import { positionIn } from '../../core/collections.ts';
 import { invalid, quote, unsupported } from '../../core/errors.ts';
-import { bindNames, checkDistinct, findName, namesOf } from '../../core/names.ts';
+import { bindNames, checkDistinct, findName, findSpellings, namesOf } from '../../core/names.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import { type DataType, DOUBLE, type Field, isNested, isNumeric, nullable, STRING } from '../../core/types.ts';
 import { uniteTypes, widensTo } from '../../core/widening.ts';
@@ -51,8 +52,9 @@ export async function uniteColumns(
         file: file.name,
       });
     }
+    const bound = new Set(positions);
     for (const [position, name] of own.entries()) {
-      if (positions.includes(position) || own.indexOf(name) < position) continue;
+      if (bound.has(position) || positionIn(own, name) < position) continue;
       if (declared) undeclared.add(name);
       else positions[names.push(name) - 1] = position;
     }
@@ -67,7 +69,7 @@ export async function uniteColumns(
   const text = hasText ? await import('../../files/text/index.ts') : undefined;
   const knownAt = bindNames(namesOf(known), names);
   const fields = names.map((name, column) => {
-    const target = declared?.[column] ?? (known[knownAt.indexOf(column)] as KnownField | undefined);
+    const target = declared?.[column] ?? (known[positionIn(knownAt, column)] as KnownField | undefined);
     return fieldOf({ name, column, target, isDeclared: column < (declared?.length ?? 0), text }, inputs, expected);
   });
   return { inputs, fields, undeclared: [...undeclared] };
@@ -120,7 +122,8 @@ function findUnreadable(column: number, having: readonly Surveyed[]): Pick<Relat
     const { name, unreadable } = survey.fields[positions[column]];
     const place = { file: file.name };
     if (unreadable) return { unreadable: unsupported(`${file.name}: ${unreadable}`, place).toJSON() };
-    if (survey.fields.findLastIndex((field) => field.name === name) === positions[column]) continue;
+    if (findSpellings(name, survey.fields).findLast((at) => survey.fields[at].name === name) === positions[column])
+      continue;
     return { unreadable: invalid(`${file.name}: the column ${quote(name)} is named twice`, place).toJSON() };
   }
   return {};

@@ -1,4 +1,6 @@
+import { finderBy } from '../../core/collections.ts';
 import { invalid, quote } from '../../core/errors.ts';
+import { findRepeat } from '../../core/names.ts';
 import { nullable } from '../../core/types.ts';
 import type { JoinSettings } from '../../spec/source.ts';
 import type { Relation, RelationField } from '../../table/relation.ts';
@@ -13,6 +15,8 @@ export interface Output {
   from: Partial<Both<number>>;
   key?: Key;
 }
+
+const findOutput = finderBy(({ field }: Output) => field.name);
 
 export function suffixesOf({ suffixes: [left, right] = ['', '_right'] }: JoinSettings): Both<string> {
   return { left, right };
@@ -32,7 +36,7 @@ export function outputsOf(how: How, relations: Both<Relation>, keys: readonly Ke
 
   const listed = { left: own.left, right: own.right.filter(({ key }) => !key) };
   const rival = (outputs: Both<Output[]>, side: SideName, { field }: Output): Output | undefined =>
-    outputs[other(side)].find((output) => output.field.name === field.name);
+    outputs[other(side)][findOutput(outputs[other(side)], field.name)[0]];
   // A column that nobody asked for must not take the name of a real one.
   const isImplicit = ({ field }: Output): boolean => Boolean(field.hidden || field.isEmptyWithoutSchema);
   const kept = both((side) =>
@@ -70,7 +74,7 @@ function sharedKey(field: RelationField, key: Key, eitherSide: boolean): Output 
 
 function checkNames(outputs: readonly Output[]): void {
   const names = outputs.filter(({ field }) => !field.hidden).map(({ field }) => field.name);
-  const repeated = names.find((name, position) => names.indexOf(name) !== position);
+  const repeated = findRepeat(names);
   if (repeated === undefined) return;
   throw invalid(
     `the join would have two columns named ${quote(repeated)}; set "suffixes", or leave one out with "columns"`,

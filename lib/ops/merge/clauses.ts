@@ -4,7 +4,7 @@ import { concat } from '../../columns/concat.ts';
 import { withType } from '../../columns/dictionary.ts';
 import { compose, everyRow, numberRows, rowsHolding, setRows } from '../../columns/positions.ts';
 import { rowsWhere, selectRows, take } from '../../columns/take.ts';
-import { groupBy, range } from '../../core/collections.ts';
+import { groupBy, positionIn, range } from '../../core/collections.ts';
 import { invalid, type LakeError, quote } from '../../core/errors.ts';
 import { columnsOf, type Expr, evaluate, matchingRows, remapColumns } from '../../expr/index.ts';
 import type { TaskContext } from '../../job/task.ts';
@@ -90,7 +90,7 @@ export class Clauses {
     const batch = await own.read(inputs);
     const compute = (value: NewValue, column: number, when: When, subset: Int32Array): Promise<Column> => {
       const positions = value.op === 'function' ? value.args.map((arg) => arg.position) : columnsOf(value);
-      const at = positions.map((position) => inputs.indexOf(position));
+      const at = positions.map((position) => positionIn(inputs, position));
       const args = selectRows(pick(batch, at), subset);
       const { name } = fields[column];
       return this.#namingRow(narrow(own, subset), when, name, async () =>
@@ -135,7 +135,7 @@ export class Clauses {
 
 /** Rewrites an expression for a batch that has only these columns. */
 function over(columns: readonly number[], expr: Expr): Expr {
-  return remapColumns(expr, (position) => columns.indexOf(position));
+  return remapColumns(expr, (position) => positionIn(columns, position));
 }
 
 async function rowsMeeting(condition: Expr, rows: LazyRows): Promise<Int32Array> {

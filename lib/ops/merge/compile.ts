@@ -1,5 +1,6 @@
 import { valueAt } from '../../columns/values.ts';
 import { isChar, TRIMMED_TEXT } from '../../core/char.ts';
+import { finderBy } from '../../core/collections.ts';
 import { invalid, quote } from '../../core/errors.ts';
 import { bindNames, checkDistinct, findName, namesOf, requireName } from '../../core/names.ts';
 import { typeName } from '../../core/type-syntax.ts';
@@ -31,10 +32,12 @@ import { withErrorContext } from '../../table/error-context.ts';
 import { visibleColumns } from '../../table/relation.ts';
 import { sentColumns, type Target } from '../../table/target.ts';
 import { assignColumn, isAbsent } from '../project.ts';
-import { compileOver, type MergeSide } from './computed.ts';
+import { compileOver, type MergeSide, type SourceField } from './computed.ts';
 import { parseJsonValues } from './json-values.ts';
 import { type Clause, type FunctionCall, type NewValue, type Program, sameValue } from './program.ts';
 import type { Rule, Rules } from './rules.ts';
+
+const findPresence = finderBy(({ presenceOf }: SourceField) => presenceOf);
 
 /** One pair of `on`, with the type in which they are compared. Each is a position on its own side. */
 export interface KeyPair {
@@ -49,7 +52,7 @@ export function pairKeys(on: Rules['on'], target: MergeSide, source: MergeSide, 
   const pairs = on.map(([targetName, sourceName]): KeyPair => {
     const pair = {
       ...targetKeyOf(targetName, target, now),
-      source: requireName(sourceName, namesOf(source.fields), source.label),
+      source: requireName(sourceName, source.fields, source.label),
     };
     const own = pair.computed?.type ?? target.fields[pair.target].type;
     const other = source.fields[pair.source].type;
@@ -69,7 +72,7 @@ export function pairKeys(on: Rules['on'], target: MergeSide, source: MergeSide, 
 }
 
 function targetKeyOf(text: string, target: MergeSide, now: number): Pick<KeyPair, 'target' | 'computed'> {
-  const column = findName(text, namesOf(target.fields));
+  const column = findName(text, target.fields);
   if (column >= 0) return { target: column };
   const expr = compileOver(text, target, 't', undefined, now);
   const inputs = columnsOf(expr);
@@ -202,7 +205,7 @@ export class Compiler {
     const field = this.#stored[column];
     const width = this.#target.fields.length;
     const value = assignColumn(field, this.#all, width + position);
-    const presence = this.#source?.fields.findIndex(({ presenceOf }) => presenceOf === position) ?? -1;
+    const presence = findPresence(this.#source?.fields ?? [], position)[0] ?? -1;
     const otherwise = when === 'matched' ? columnExpr(column, field.type) : this.#target.defaults?.[column];
     if (!otherwise || presence < 0) return value;
     const isLacked = isAbsent(columnExpr(width + presence, TINYINT));
@@ -212,10 +215,10 @@ export class Compiler {
   async #mapping(set: Record<string, ParsedAssignment>, scope: ScopeRelation[]): Promise<(NewValue | undefined)[]> {
     const values: (NewValue | undefined)[] = [];
     for (const [name, assignment] of Object.entries(set)) {
-      if (/^_(ROW_ID|SEQUENCE_NUMBER|VALUE_KIND)$/i.test(name) && findName(name, namesOf(this.#stored)) < 0) {
+      if (/^_(ROW_ID|SEQUENCE_NUMBER|VALUE_KIND)$/i.test(name) && findName(name, this.#stored) < 0) {
         throw invalid(`the column ${quote(name)} is reserved, and cannot be assigned`);
       }
-      const column = requireName(name, namesOf(this.#stored), this.#target.label);
+      const column = requireName(name, this.#stored, this.#target.label);
       const field = this.#stored[column];
       if (values[column]) throw invalid(`the column ${quote(field.name)} is assigned twice`);
       if ('json' in assignment) values[column] = await literalOf(assignment.json, field);
@@ -250,10 +253,10 @@ export class Compiler {
     const hidden = open.includes(scope[0]) ? this.#target.fields.filter((field) => field.hidden) : [];
     const args = [...new Set([...columns, ...namesOf(hidden)])].map((name) => {
       const aliased = open.find(({ alias }) => name.startsWith(`${alias}.`));
-      const owner = open.find(({ fields }) => findName(name, namesOf(fields)) >= 0) ?? aliased ?? open[0];
-      const own = owner === aliased && findName(name, namesOf(owner.fields)) < 0 ? name.slice(2) : name;
+      const owner = open.find(({ fields }) => findName(name, fields) >= 0) ?? aliased ?? open[0];
+      const own = owner === aliased && findName(name, owner.fields) < 0 ? name.slice(2) : name;
       const offset = owner === scope[0] ? 0 : this.#target.fields.length;
-      return { name, position: offset + requireName(own, namesOf(owner.fields), owner.label) };
+      return { name, position: offset + requireName(own, owner.fields, owner.label) };
     });
     return { op: 'function', name: fn, type, perRow, args };
   }

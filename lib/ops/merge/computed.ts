@@ -1,5 +1,6 @@
+import { positionIn } from '../../core/collections.ts';
 import { unlessInvalid } from '../../core/errors.ts';
-import { findName, namesOf, requireName } from '../../core/names.ts';
+import { findName, requireName } from '../../core/names.ts';
 import { type DataType, nullable, TINYINT } from '../../core/types.ts';
 import { columnExpr, columnsOf, compileValue, type Expr, replaceColumns } from '../../expr/index.ts';
 import type { Relation, RelationField } from '../../table/relation.ts';
@@ -34,19 +35,17 @@ export function compileOver(
   to?: DataType,
   now?: number,
 ): Expr {
-  if (!isExpression(sql)) requireName(sql, namesOf(fields), label);
+  if (!isExpression(sql)) requireName(sql, fields, label);
   const expr = compileValue(sql, [{ alias, label, fields }], to && nullable(to), { now });
   // A constant such as `2026` is a column that the source lacks.
   const isConstant = columnsOf(expr).length === 0 && !fields.some(({ alwaysNull }) => alwaysNull);
-  if (isConstant) requireName(sql, namesOf(fields), label);
+  if (isConstant) requireName(sql, fields, label);
   return expr;
 }
 
 /** The source, with a hidden column for each of the texts that is an expression and names none of its columns. */
 export function withComputedColumns(source: Relation, texts: readonly string[]): MergeSource {
-  const expressions = [...new Set(texts)].filter(
-    (text) => findName(text, namesOf(source.fields)) < 0 && isExpression(text),
-  );
+  const expressions = [...new Set(texts)].filter((text) => findName(text, source.fields) < 0 && isExpression(text));
   const added = expressions.map((sql): SourceField => {
     const computed = compileOver(sql, source, 's');
     const lackedBy = columnsOf(computed)
@@ -69,7 +68,7 @@ export function withPresenceColumns(source: MergeSource): MergeSource {
 
 /** An expression of `orderBy` over the target, if the target has all of its columns. */
 export function storedOrder(sql: string, target: MergeSide): Expr | undefined {
-  if (findName(sql, namesOf(target.fields)) >= 0 || !isExpression(sql)) return undefined;
+  if (findName(sql, target.fields) >= 0 || !isExpression(sql)) return undefined;
   return unlessInvalid(() => compileOver(sql, target, 's'));
 }
 
@@ -87,7 +86,7 @@ export function overStoredColumns(lowered: Lowered, source: MergeSource): Lowere
     ...(lowered.probed ?? []),
     ...lowered.read.flatMap((position) => source.fields[position].presenceOf ?? []),
   ];
-  const stored = (position: number): Expr => columnExpr(read.indexOf(position), source.fields[position].type);
+  const stored = (position: number): Expr => columnExpr(positionIn(read, position), source.fields[position].type);
   const expand = ({ name, value }: Projection): Projection => ({
     name,
     value: replaceColumns(value, (column) => {
@@ -95,10 +94,10 @@ export function overStoredColumns(lowered: Lowered, source: MergeSource): Lowere
       if (probe >= 0) return { ...column, position: read.length + probe };
       const position = lowered.read[column.position];
       const { computed, presenceOf } = source.fields[position];
-      if (presenceOf !== undefined) return { ...column, position: read.length + probed.indexOf(presenceOf) };
+      if (presenceOf !== undefined) return { ...column, position: read.length + positionIn(probed, presenceOf) };
       return computed
         ? replaceColumns(computed, (input) => stored(input.position))
-        : { ...column, position: read.indexOf(position) };
+        : { ...column, position: positionIn(read, position) };
     }),
   });
   return { ...lowered, read, probed, columns: lowered.columns.map(expand), required: lowered.required?.map(expand) };

@@ -80,9 +80,9 @@ function expressionsOf(
   target: readonly RelationField[],
   now: number,
 ): SourceExpression[] {
-  const typeOf = (name: string): DataType | undefined => target[findName(name, namesOf(target))]?.type;
+  const typeOf = (name: string): DataType | undefined => target[findName(name, target)]?.type;
   const computed = [...on, ...orderBy.map((sql) => ['', sql])]
-    .filter(([, sql]) => findName(sql, namesOf(given)) < 0)
+    .filter(([, sql]) => findName(sql, given) < 0)
     .map(([name, sql]) => ({
       sql,
       compile: (fields: readonly RelationField[]) => compileOver(sql, { label, fields }, 's', typeOf(name)),

@@ -146,11 +146,11 @@ function withoutOrderAndKeyInputs(
   declared: readonly RelationField[],
 ): RelationField[] {
   const inputs = [...on.map(([, name]) => name), ...orderBy]
-    .map((name) => findName(name, namesOf(source.fields)))
+    .map((name) => findName(name, source.fields))
     .flatMap((position) => (position < 0 ? [] : inputsOfColumn(source, position)))
     .map((position) => source.fields[position].name);
   const isKey = (name: string): boolean => on.some(([own]) => own === name);
-  return brought.filter(({ name }) => isKey(name) || !inputs.includes(name) || findName(name, namesOf(declared)) >= 0);
+  return brought.filter(({ name }) => isKey(name) || !inputs.includes(name) || findName(name, declared) >= 0);
 }
 
 /**
@@ -168,7 +168,7 @@ function checkMissingColumns(
   const clears = keepsLacked ? updates && hasStar(rules) && !source.probes : hasStar(rules);
   for (const [position, { name, lackedBy, sparseIn }] of source.fields.entries()) {
     const isKey = keys.some((pair) => pair.source === position);
-    const isCleared = clears && findName(name, namesOf(target.fields)) >= 0;
+    const isCleared = clears && findName(name, target.fields) >= 0;
     if (lackedBy !== undefined && (isKey || isCleared)) {
       throw invalid(
         `${lackedBy} lacks the column ${quote(name)}, which other files have; merge such files in separate jobs`,
@@ -192,9 +192,7 @@ function broughtFields({ on }: Rules, source: MergeSource, declared: readonly Re
   const names = namesOf(source.fields);
   const hidden = namesOf(declared.filter((field) => field.hidden));
   // A key that the target computes has no column to fill.
-  const stored = on.filter(
-    ([name]) => findName(name, namesOf(declared)) >= 0 || !isExpression(name) || declared.length === 0,
-  );
+  const stored = on.filter(([name]) => findName(name, declared) >= 0 || !isExpression(name) || declared.length === 0);
   const keyPositions = stored.map(([, sourceName]) => findName(sourceName, names));
   const computedKeys = stored.filter((_, i) => source.fields[keyPositions[i]]?.computed).map(([name]) => name);
   return source.fields.flatMap((field, position) => {

@@ -1,5 +1,6 @@
+import { placerBy, positionIn } from '../../core/collections.ts';
 import { formatPlace, invalid, quote } from '../../core/errors.ts';
-import { namesOf, requireName } from '../../core/names.ts';
+import { requireName } from '../../core/names.ts';
 import { type Field, isNested } from '../../core/types.ts';
 import { assignTo, columnExpr, columnsOf, type Expr, remapColumns } from '../../expr/index.ts';
 import type { Projection } from '../project.ts';
@@ -8,6 +9,8 @@ import type { MergeSide } from './computed.ts';
 import { type Clause, inputsOf, type NewValue, type Program, remapClause } from './program.ts';
 import type { Rules } from './rules.ts';
 import type { Prepared } from './source.ts';
+
+const placeValue = placerBy(({ value }: Projection) => JSON.stringify(value));
 
 /** A program that sees the prepared source in place of the source, and how to prepare it. */
 export interface Lowered {
@@ -35,10 +38,7 @@ export function lower(
 ): Lowered {
   const width = program.fields.length;
   const columns: Projection[] = [];
-  const positionOf = (name: string, value: Expr): number => {
-    const found = columns.findIndex((column) => JSON.stringify(column.value) === JSON.stringify(value));
-    return found < 0 ? columns.push({ name, value }) - 1 : found;
-  };
+  const positionOf = (name: string, value: Expr): number => placeValue(columns, { name, value });
   const plain = (position: number): number => {
     const { name, type } = source.fields[position];
     return positionOf(name, columnExpr(position, type));
@@ -73,14 +73,14 @@ export function lower(
     read,
     columns: columns.map(({ name, value }) => ({
       name,
-      value: remapColumns(value, (position) => read.indexOf(position)),
+      value: remapColumns(value, (position) => positionIn(read, position)),
     })),
   };
 }
 
 /** The position of a source column that `orderBy` names. */
 export function orderColumn(name: string, source: MergeSide): number {
-  const position = requireName(name, namesOf(source.fields), source.label);
+  const position = requireName(name, source.fields, source.label);
   const { type, stray } = source.fields[position];
   if (isNested(type)) throw invalid(`orderBy cannot sort by the nested column ${quote(name)}`);
   if (stray) {

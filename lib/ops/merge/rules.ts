@@ -1,5 +1,6 @@
+import { positionIn } from '../../core/collections.ts';
 import { invalid } from '../../core/errors.ts';
-import { findName, namesOf } from '../../core/names.ts';
+import { findName, findSpellings, namesOf } from '../../core/names.ts';
 import { type Field, nullable } from '../../core/types.ts';
 import type { ParsedAssignment } from '../../spec/merge.ts';
 import type { SpecOf } from '../../spec/spec.ts';
@@ -164,7 +165,7 @@ export function knownFields(rules: Rules, target: readonly RelationField[], comp
   const on = rules.on.filter(([, sourceName]) => !computed.includes(sourceName));
   const strict = rules.isStrategy && alwaysInserts(rules) && !rules.rowKind;
   const bound = (targetName: string, name: string): Field[] => {
-    const field = target[findName(targetName, namesOf(target))] as Field | undefined;
+    const field = target[findName(targetName, target)] as Field | undefined;
     return field ? [{ name, type: strict ? field.type : nullable(field.type) }] : [];
   };
   const keyNames = on.map(([name]) => name);
@@ -177,18 +178,15 @@ export function knownFields(rules: Rules, target: readonly RelationField[], comp
       return copied === undefined ? [] : bound(name, copied);
     }),
   );
-  const all = [
-    ...on.flatMap(([name, sourceName]) => bound(name, sourceName)),
-    ...(hasStar(rules) ? [...named, ...assigned] : [...assigned, ...named]),
-  ];
+  const keyed = on.flatMap(([name, sourceName]) => bound(name, sourceName));
+  const all = [...keyed, ...(hasStar(rules) ? [...named, ...assigned] : [...assigned, ...named])];
+  // A name binds in the first of its ways, but the target may itself have names that differ only in case.
+  const isNamed = (field: Field): boolean => positionIn(named, field) >= 0;
   const isTaken = (field: Field, index: number): boolean =>
-    all.slice(0, index).some((earlier) => {
-      const bothNamed = named.includes(earlier) && named.includes(field);
-      return !bothNamed && findName(field.name, [earlier.name]) === 0;
-    });
+    findSpellings(field.name, all).some((other) => other < index && !(isNamed(all[other]) && isNamed(field)));
   const placeOf = ({ name }: Field): number => {
     const [targetName] = on.find(([, sourceName]) => sourceName === name) ?? [name];
-    const position = findName(targetName, namesOf(target));
+    const position = findName(targetName, target);
     return position < 0 ? target.length : position;
   };
   return all.filter((field, index) => !isTaken(field, index)).sort((a, b) => placeOf(a) - placeOf(b));

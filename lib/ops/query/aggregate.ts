@@ -1,4 +1,4 @@
-import { range } from '../../core/collections.ts';
+import { finderBy, placerBy, range } from '../../core/collections.ts';
 import { invalid } from '../../core/errors.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import {
@@ -26,17 +26,10 @@ import type { QueryContext } from './index.ts';
 import type { Measure } from './measures.ts';
 import { groupingKey, orderingKey } from './order.ts';
 import { inboxSplit, readerOf } from './reader.ts';
-import {
-  columnValues,
-  computedScan,
-  derived,
-  fieldsOfTypes,
-  identityOf,
-  listed,
-  placeIn,
-  projected,
-  united,
-} from './relations.ts';
+import { columnValues, computedScan, derived, fieldsOfTypes, listed, placeIn, projected, united } from './relations.ts';
+
+const findMeasures = finderBy<Measure, number | undefined>(({ column }) => column);
+const placeMeasure = placerBy((measure: Measure) => JSON.stringify(measure));
 
 /** Groups are often few, so partitions are few too, and one that turns out large is cut into ranges of keys. */
 const MAX_PARTITIONS = 64;
@@ -87,17 +80,18 @@ class Aggregation {
     return measures.map((measure, i) => {
       const { fn, type } = measure;
       if (fn === 'count' || fn === 'sum') return { fn: 'sum', type, column: keyCount + i };
-      const by = measures.findIndex((own) => own.fn === fn && own.column === measure.by && own.by === measure.by);
+      const by =
+        findMeasures(measures, measure.by).find((at) => measures[at].fn === fn && measures[at].by === measure.by) ?? -1;
       return { fn, type, column: keyCount + i, by: keyCount + by };
     });
   }
 
   #input(value: Expr): number {
-    return placeIn(this.inputs, value, identityOf);
+    return placeIn(this.inputs, value);
   }
 
   #measure(measure: Measure): Expr {
-    return columnExpr(this.keyCount + placeIn(this.measures, measure, JSON.stringify), measure.type);
+    return columnExpr(this.keyCount + placeMeasure(this.measures, measure), measure.type);
   }
 }
 
@@ -138,7 +132,7 @@ function withDistinctCalls(
 ): Relation {
   const plain = calls.filter(({ distinct }) => !distinct);
   const args: Expr[] = [];
-  const places = calls.map((each) => (each.distinct ? placeIn(args, each.args[0], identityOf) : -1));
+  const places = calls.map((each) => (each.distinct ? placeIn(args, each.args[0]) : -1));
   const steps = args.map((arg) => distinctRowsOf(context, input, [...keys, arg]));
   const marker: AggregateCall = { name: 'count', distinct: false, args: [] };
   if (plain.length > 0) steps.push(aggregated(context, input, keys, [marker, ...plain]));

@@ -1,5 +1,5 @@
 import { invalid, notFound, quote } from '../../core/errors.ts';
-import { findName, namesOf } from '../../core/names.ts';
+import { findName, findRepeat, namesOf } from '../../core/names.ts';
 import { type Field, nullable } from '../../core/types.ts';
 import { literalExpr } from '../../expr/index.ts';
 import type { JobRun } from '../../job/run.ts';
@@ -122,10 +122,10 @@ function resultOf(planned: Relation, names: readonly string[], known: KnownField
       `the query has ${planned.fields.length} columns, and must fill these ${names.length}: ${names.join(', ')}`,
     );
   }
-  const repeated = names.find((name, position) => names.indexOf(name) !== position);
+  const repeated = findRepeat(names);
   if (repeated !== undefined) throw invalid(`the query has two columns named ${quote(repeated)}; rename one with AS`);
   const values = columnValues(planned).map((value, position) => {
-    const wanted = known[findName(names[position], namesOf(known))] as Field | undefined;
+    const wanted = known[findName(names[position], known)] as Field | undefined;
     return wanted && planned.fields[position].alwaysNull ? literalExpr(null, nullable(wanted.type)) : value;
   });
   const { fields, reads, scan } = renamed(projected(planned, values), names);

@@ -1,5 +1,5 @@
 /** The relations of a query that need no shuffle. Each pushes columns and conditions down to its input. */
-import { range } from '../../core/collections.ts';
+import { placerBy, positionIn, range } from '../../core/collections.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import { type DataType, nullable } from '../../core/types.ts';
 import type { ExprOf } from '../../expr/expr.ts';
@@ -30,12 +30,8 @@ export function identityOf(expr: Expr): string {
   return JSON.stringify(expr, (key, value) => (key === 'text' ? undefined : key === 'type' ? typeName(value) : value));
 }
 
-/** The position of an item in a list, to which it is added unless an equal one is there. */
-export function placeIn<Item>(list: Item[], item: Item, identify: (item: Item) => string): number {
-  const identity = identify(item);
-  const position = list.findIndex((other) => identify(other) === identity);
-  return position < 0 ? list.push(item) - 1 : position;
-}
+/** The position of a value in a list, to which it is added unless one that computes the same is there. */
+export const placeIn = placerBy(identityOf);
 
 /** A scan of expressions over the columns of another. */
 export function computedScan(input: Scan, values: Expr[], rest: Pick<ComputeStep, 'where' | 'failure'> = {}): Scan {
@@ -70,7 +66,7 @@ export function derived(
       const named = { fields: plainFields(fields, columns) };
       if (!rest) return { ...(await scan(columns, allOf(pushed))), ...named };
       const needed = [...new Set([...columns, ...columnsOf(rest)])];
-      const at = (position: number): number => needed.indexOf(position);
+      const at = (position: number): number => positionIn(needed, position);
       const values = columns.map((position) => columnExpr(at(position), fields[position].type));
       return {
         ...computedScan(await scan(needed, allOf(pushed)), values, { where: remapColumns(rest, at) }),
@@ -98,7 +94,7 @@ export function projected(input: Relation, values: readonly Expr[]): Relation {
     const condition = where && remapColumns(where, inner);
     if (columns.every(isPlain)) return input.scan(columns.map(inner), condition);
     const needed = [...new Set(columns.flatMap((position) => columnsOf(values[position])))];
-    const wanted = columns.map((position) => remapColumns(values[position], (column) => needed.indexOf(column)));
+    const wanted = columns.map((position) => remapColumns(values[position], (column) => positionIn(needed, column)));
     return computedScan(await input.scan(needed, condition), withReuse(wanted, needed.length));
   };
   // A join can use the buckets and bounds of a table whose columns are merely picked.
@@ -111,7 +107,7 @@ function withReuse(values: readonly Expr[], width: number): Expr[] {
   const identities = values.map((value) => (value.op === 'call' ? identityOf(value) : undefined));
   return values.map((value, position) => {
     const reusing = (expr: Expr): Expr => {
-      const earlier = expr.op === 'call' ? identities.indexOf(identityOf(expr)) : -1;
+      const earlier = expr.op === 'call' ? positionIn(identities, identityOf(expr)) : -1;
       if (earlier >= 0 && earlier < position) return columnExpr(width + earlier, expr.type);
       return expr.op === 'call' ? { ...expr, args: expr.args.map(reusing) } : expr;
     };
@@ -123,7 +119,7 @@ function withReuse(values: readonly Expr[], width: number): Expr[] {
 export function checked(input: Relation, when: Expr, message: string): Relation {
   return derived([input], input.fields, async (columns) => {
     const needed = [...new Set([...columns, ...columnsOf(when)])];
-    const at = (position: number): number => needed.indexOf(position);
+    const at = (position: number): number => positionIn(needed, position);
     const values = columns.map((position) => columnExpr(at(position), input.fields[position].type));
     return computedScan(await input.scan(needed), values, { failure: { when: remapColumns(when, at), message } });
   });

@@ -1,5 +1,5 @@
 import { invalid, quote } from '../../core/errors.ts';
-import { findName, suggest } from '../../core/names.ts';
+import { findSpellings, suggest } from '../../core/names.ts';
 import { CLOCK_NAMES, compileSyntax, rowField } from '../../expr/bind.ts';
 import type { Expr, Syntax } from '../../expr/index.ts';
 import { asCondition } from '../../expr/predicates.ts';
@@ -60,9 +60,9 @@ export function findColumn(
       length === 0 ? !needsPrefix : prefixes.some((prefix) => prefix.length === length && hasPrefix(path, prefix));
     const mayHaveFields = ({ value }: NamedColumn): boolean =>
       length === path.length - 1 || !value || value.type.kind === 'row';
-    const alike = columns.filter(
-      (column) => fits(column) && mayHaveFields(column) && findName(path[length], [column.name]) === 0,
-    );
+    const alike = findSpellings(path[length], columns)
+      .map((position) => columns[position])
+      .filter((column) => fits(column) && mayHaveFields(column));
     const visible = alike.some(({ hidden }) => !hidden) ? alike.filter(({ hidden }) => !hidden) : alike;
     const exact = visible.filter(({ name }) => name === path[length]);
     // Case tells apart the columns of one relation, and not those of two.

@@ -1,5 +1,6 @@
+import { positionIn } from '../../core/collections.ts';
 import { invalid, quote } from '../../core/errors.ts';
-import { findName, requireName } from '../../core/names.ts';
+import { findName, findSpellings, requireName } from '../../core/names.ts';
 import { BIGINT } from '../../core/types.ts';
 import { unify } from '../../expr/coerce.ts';
 import type { ExprOf } from '../../expr/expr.ts';
@@ -138,7 +139,7 @@ async function planSelect(
   scope = await withSubqueries(context, scope, [...shown, ...sortedBy]);
 
   const values = shown.map((value) => bindValue(scope, value, context.now));
-  const places = sortedBy.map((value) => placeIn(values, bindValue(scope, value, context.now), identityOf));
+  const places = sortedBy.map((value) => placeIn(values, bindValue(scope, value, context.now)));
   if (select.distinct && values.length > shown.length)
     throw invalid('with DISTINCT, ORDER BY takes only selected columns');
   let rows = select.distinct ? distinctRowsOf(context, scope.relation, values) : projected(scope.relation, values);
@@ -188,12 +189,7 @@ function outputAt(syntax: Syntax, outputs: readonly Output[], clause: string): S
 
 function outputNamed(syntax: Syntax, outputs: readonly Output[]): Syntax | undefined {
   if (syntax.kind !== 'name' || syntax.path.length > 1) return undefined;
-  return outputs[
-    findName(
-      syntax.path[0],
-      outputs.map(({ name }) => name),
-    )
-  ]?.value;
+  return outputs[findName(syntax.path[0], outputs)]?.value;
 }
 
 /** Outside WHERE, a name that is no column of the input may be that of a column selected before. */
@@ -203,7 +199,7 @@ function withAliasesExpanded(syntax: Syntax, columns: readonly NamedColumn[], ou
   const output = outputNamed(syntax, outputs);
   if (!output || syntax.kind !== 'name') return syntax;
   const [name] = syntax.path;
-  const inputs = columns.filter((column) => !column.needsPrefix && findName(name, [column.name]) === 0);
+  const inputs = findSpellings(name, columns).filter((position) => !columns[position].needsPrefix);
   return inputs.length === 1 ? syntax : output;
 }
 
@@ -231,7 +227,7 @@ async function groupScope(
   const relation = aggregated(context, scope.relation, keyValues, calls);
   const results = columnValues(relation);
   const identities = keyValues.map(identityOf);
-  const keyFor = (value: Expr): Expr | undefined => results[identities.indexOf(identityOf(value))];
+  const keyFor = (value: Expr): Expr | undefined => results[positionIn(identities, identityOf(value))];
   const isOfRows = (node: Syntax): boolean =>
     node.kind !== 'extension' || isForm(node, 'column') || !!scope.forms?.has(node.text);
   return {

@@ -144,3 +144,14 @@ describe.each(KINDS)('on a %s table', (kind) => {
     expect(await t.files()).toEqual(before);
   });
 });
+
+test('a merge compares the values of its columns a number of times that is linear in them', async () => {
+  const names = Array.from({ length: 400 }, (_, i) => `c${i}`);
+  const t = await givenTable('primary-key', { schema: `id INT, ${names.map((name) => `${name} INT`)}` });
+  const stringify = vi.spyOn(JSON, 'stringify');
+  await t.upsert([{ id: 1, ...Object.fromEntries(names.map((name, i) => [name, i])) }]);
+  const calls = stringify.mock.calls.length;
+  stringify.mockRestore();
+  expect(calls).toBeLessThan(30 * names.length);
+  await t.holds([[1, ...names.keys()]]);
+});

@@ -1,3 +1,4 @@
+import { positionIn } from '../../../core/collections.ts';
 import { decoding, hasKind, invalid, invalidAt, type LakeError, quote } from '../../../core/errors.ts';
 import { MiB } from '../../../core/units.ts';
 import type { Input } from '../bytes/input.ts';
@@ -156,7 +157,7 @@ function headerNames([header, ...data]: SampleRow[], options: CsvOptions, known:
   if (value !== undefined) {
     throw invalid(`${quote(value)} looks like data, not a column's name; set csv.header to true, or give csv.columns`);
   }
-  return header.cells.map((cell) => (known.includes(cell) ? cell : cell.trim()));
+  return header.cells.map((cell) => (positionIn(known, cell) >= 0 ? cell : cell.trim()));
 }
 
 function positionalNames({ cells }: SampleRow, known: readonly string[]): readonly string[] {

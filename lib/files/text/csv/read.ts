@@ -1,3 +1,4 @@
+import { positionIn } from '../../../core/collections.ts';
 import { invalid, invalidAt, LakeError, quote } from '../../../core/errors.ts';
 import { misfit, OPEN_END, parseScalar } from '../../../core/parse-scalar.ts';
 import { type DataType, type Field, isNumeric, type Value } from '../../../core/types.ts';
@@ -35,7 +36,7 @@ export function readCsv(
   const spellings = new Spellings(options);
   const scanner = new DataScanner(input, survey, layout, spellings.nullTokens);
   const columns = new Map(survey.columns.map((column) => [column.name, column]));
-  const cells = fields.map(({ name }) => layout.names.indexOf(name));
+  const cells = fields.map(({ name }) => positionIn(layout.names, name));
   if (cells.includes(-1))
     throw invalid(`${input.name} has no column ${quote(fields[cells.indexOf(-1)].name)}`, { file: input.name });
   for (const { name, type } of fields) {

@@ -123,7 +123,7 @@ export class JsonScanner extends Scanner {
 
   /** The line of a position in the current row or grid. */
   lineAt(position: number): number {
-    return this.line + countLineEnds(this.bytes, this.tape.starts[0], position);
+    return this.line + (this.tape.multiline ? countLineEnds(this.bytes, this.tape.starts[0], position) : 0);
   }
 
   /** Whether an array of rows begins here, and not a bad line such as `[INFO] started`. */

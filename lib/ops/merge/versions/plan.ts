@@ -1,5 +1,6 @@
+import { positionIn } from '../../../core/collections.ts';
 import { invalid, quote } from '../../../core/errors.ts';
-import { findName, namesOf } from '../../../core/names.ts';
+import { findName } from '../../../core/names.ts';
 import { BOOLEAN, type DataType, type Field, isNested, nullable, TINYINT } from '../../../core/types.ts';
 import { assignTo, columnExpr, columnsOf, type Expr, remapColumns, replaceColumns } from '../../../expr/index.ts';
 import type { RowAction } from '../../../table/keyed.ts';
@@ -96,8 +97,8 @@ export function lowerToVersions(merge: Merge, keys: readonly KeyPair[], sortKey?
   const bindings = [...new Set([...stored.filter(({ source }) => kinds || source !== undefined), ...ordering])];
   const given = bindings.filter(isGiven);
   const partial = given.filter(isPartial);
-  const mayStay = [...ordering, ...partial, ...groups.flatMap((group) => group.columns)];
-  const positionsOf = (some: readonly Binding[]): number[] => some.map((binding) => bindings.indexOf(binding));
+  const mayStay = new Set([...ordering, ...partial, ...groups.flatMap((group) => group.columns)]);
+  const positionsOf = (some: readonly Binding[]): number[] => some.map((binding) => positionIn(bindings, binding));
   const columns = bindings.map(
     (binding): VersionColumn => ({
       name: binding.field.name,
@@ -106,7 +107,7 @@ export function lowerToVersions(merge: Merge, keys: readonly KeyPair[], sortKey?
       value: indexIn(given, binding),
       presence: indexIn(partial, binding, given.length),
       pathUpdates: pathUpdates(binding),
-      readsStored: binding.target !== undefined && (mayStay.includes(binding) || binding.source === undefined),
+      readsStored: binding.target !== undefined && (mayStay.has(binding) || binding.source === undefined),
       storedValue: binding.computed?.stored,
       defaultValue: target.defaults?.[binding.target ?? -1],
     }),
@@ -127,17 +128,18 @@ export function lowerToVersions(merge: Merge, keys: readonly KeyPair[], sortKey?
   const readFields = read.map((position) => source.fields[position]);
   const convert = (name: string, position: number | undefined, type: DataType): Projection => ({
     name,
-    value: assignColumn({ name, type }, readFields, read.indexOf(position as number)),
+    value: assignColumn({ name, type }, readFields, positionIn(read, position as number)),
   });
   const keyColumns = keys.map(({ source: position, type }) => convert(source.fields[position].name, position, type));
   // A row has an expression if it has any of its columns, and `given` is the least `Presence`.
   const presenceOf = (binding: Binding): Expr => {
-    const args = inputsOf(binding).map((input) => columnExpr(read.length + probed.indexOf(input), TINYINT));
+    const args = inputsOf(binding).map((input) => columnExpr(read.length + positionIn(probed, input), TINYINT));
     return args.length > 1 ? { op: 'call', name: 'least', type: TINYINT, args } : args[0];
   };
   const valueFor = (binding: Binding): Projection => {
     const { name, type } = binding.field;
-    if (binding.computed) return { name, value: remapColumns(binding.computed.given, (input) => read.indexOf(input)) };
+    if (binding.computed)
+      return { name, value: remapColumns(binding.computed.given, (input) => positionIn(read, input)) };
     const { value } = convert(name, binding.source, nullable(type));
     const fallback = defaultOf(binding);
     if (!fallback) return { name, value };
@@ -152,7 +154,7 @@ export function lowerToVersions(merge: Merge, keys: readonly KeyPair[], sortKey?
     .filter((binding) => binding.target !== undefined && binding.field.type.notNull)
     .map((binding): Projection => {
       const { name, value } = valueFor(binding);
-      const isLacked = partial.includes(binding) && isAbsent(presenceOf(binding));
+      const isLacked = isPartial(binding) && isAbsent(presenceOf(binding));
       const excuses = [isLacked, kinds && retractsRow(valueFor(kinds).value)].flatMap((excuse) =>
         excuse ? [excuse, value] : [],
       );
@@ -167,7 +169,7 @@ export function lowerToVersions(merge: Merge, keys: readonly KeyPair[], sortKey?
     ordersStoredRow: ordering.every((binding) => binding.target !== undefined || binding.computed),
     inserts: hasClause(program, 'notMatched'),
     keepsTombstones: needsTombstones && sortKey !== undefined,
-    rowKind: kinds && rules.rowKind && { column: bindings.indexOf(kinds), actions: rules.rowKind.actions },
+    rowKind: kinds && rules.rowKind && { column: positionIn(bindings, kinds), actions: rules.rowKind.actions },
     keyCount: keys.length,
     type: { kind: 'array', element: { kind: 'row', fields: versionTypes.map((type, i) => ({ name: `${i}`, type })) } },
   };
@@ -212,13 +214,12 @@ function bindStored({ source, target, keys }: Merge): Binding[] {
 function bindOrder(merge: Merge, stored: readonly Binding[]): Binding[] {
   const { rules, source, target, keys } = merge;
   const bindings = rules.orderBy.flatMap((name): Binding | [] => {
-    const column = findName(name, namesOf(target.fields));
+    const column = findName(name, target.fields);
     const binding = stored.find((each) => each.target === column);
     if (binding?.source !== undefined) orderColumn(name, source);
     if (binding) return binding;
     if (keyFilling(keys, column) >= 0) return [];
-    if (findName(name, namesOf(source.fields)) < 0 && isExpression(name))
-      return bindExpression(name, merge, stored) ?? [];
+    if (findName(name, source.fields) < 0 && isExpression(name)) return bindExpression(name, merge, stored) ?? [];
     const position = orderColumn(name, source);
     return keys.some((pair) => pair.source === position) ? [] : { field: source.fields[position], source: position };
   });
@@ -275,11 +276,12 @@ export function appliedColumns(
 function clausesOver(versions: VersionPlan, { program }: Merge, keys: readonly KeyPair[]): Clause[] {
   const width = program.fields.length;
   const { puts, deletes, values: firstValue } = appliedColumns(versions, width);
+  const targets = versions.columns.map(({ target }) => target);
   const newValue = (when: Clause['when'], column: number): Expr | undefined => {
     const { type } = program.fields[column];
     const key = keyFilling(keys, column);
     if (key >= 0) return when === 'matched' ? undefined : assignTo(columnExpr(width + key, keys[key].type), type);
-    const applied = versions.columns.findIndex((each) => each.target === column);
+    const applied = positionIn(targets, column);
     return applied < 0 ? undefined : assignTo(columnExpr(firstValue + applied, nullable(type)), type);
   };
   return program.clauses.flatMap(({ when, values }): Clause[] => [
@@ -293,6 +295,6 @@ function clausesOver(versions: VersionPlan, { program }: Merge, keys: readonly K
 }
 
 function indexIn<T>(list: readonly T[], item: T, offset = 0): number | undefined {
-  const index = list.indexOf(item);
+  const index = positionIn(list, item);
   return index < 0 ? undefined : offset + index;
 }

@@ -2,6 +2,7 @@ import type { Bounds } from '../../../columns/bounds.ts';
 import type { Batch, Column } from '../../../columns/column.ts';
 import { everyRow } from '../../../columns/positions.ts';
 import { constant } from '../../../columns/take.ts';
+import { finderBy } from '../../../core/collections.ts';
 import { corrupt, decoding, unsupported } from '../../../core/errors.ts';
 import { type Field, isNested, isUuid, scaleOf, type Value } from '../../../core/types.ts';
 import { widensTo } from '../../../core/widening.ts';
@@ -13,6 +14,8 @@ import type { MappedField } from '../spec/name-mapping.ts';
 import { defaultOf, fieldOf, isLineage } from '../spec/schema.ts';
 import { toTableField, withMappedIds } from './evolve.ts';
 import type { TableFile } from './plan.ts';
+
+const findId = finderBy(({ id }: { id?: number }) => id);
 
 /** A Parquet file of a table, whose columns are found by their field ids. */
 export class FileReader {
@@ -87,7 +90,7 @@ export class FileReader {
   }
 
   #positionOf(field: IcebergField): number {
-    return this.#stored.findIndex(({ id }) => id === field.id);
+    return findId(this.#stored, field.id)[0] ?? -1;
   }
 
   #evolve(column: Column, field: IcebergField): Column {

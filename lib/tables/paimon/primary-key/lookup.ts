@@ -7,8 +7,8 @@ import { everyRow, setRows } from '../../../columns/positions.ts';
 import { sortedRows } from '../../../columns/sort.ts';
 import { constant, takeBatch } from '../../../columns/take.ts';
 import { fromValues } from '../../../columns/values.ts';
-import { lazily, mapConcurrently, range } from '../../../core/collections.ts';
-import { namesOf } from '../../../core/names.ts';
+import { lazily, mapConcurrently, positionIn, range } from '../../../core/collections.ts';
+import { findExactName } from '../../../core/names.ts';
 import type { Field } from '../../../core/types.ts';
 import type { Store } from '../../../storage/store.ts';
 import { Fold, historiesOf } from '../merge-engines/fold.ts';
@@ -74,7 +74,7 @@ export class KeyLookup {
     if (fields.length === 0 && this.#files.every((file) => file.deleteRowCount === 0)) {
       return { exists: await this.holds(keys), values: pick(keys, []) };
     }
-    const wanted = fields.map(({ name }) => namesOf(this.#schema.fields).indexOf(name));
+    const wanted = fields.map(({ name }) => findExactName(name, this.#schema.fields));
     const fold = new Fold(this.#schema, wanted);
     const { records, rows } = await this.fold(keys, fold);
     const kinds = wordsOf(records.columns[fold.columns.length]);
@@ -83,7 +83,7 @@ export class KeyLookup {
       if (rows[key] >= 0 && !isRetraction(kinds[rows[key]])) exists[key] = 1;
       else rows[key] = -1;
     }
-    const positions = wanted.map((position) => fold.columns.indexOf(position));
+    const positions = wanted.map((position) => positionIn(fold.columns, position));
     return { exists, values: takeBatch(pick(records, positions), rows) };
   }
 

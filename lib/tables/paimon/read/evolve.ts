@@ -1,6 +1,7 @@
 import { cast, mapValues } from '../../../columns/cast.ts';
 import { type Column, listColumn, strideOf, structColumn } from '../../../columns/column.ts';
 import { constant } from '../../../columns/take.ts';
+import { finderBy } from '../../../core/collections.ts';
 import { unsupported } from '../../../core/errors.ts';
 import { namesOf } from '../../../core/names.ts';
 import { typeName } from '../../../core/type-syntax.ts';
@@ -45,9 +46,12 @@ export function keepsValues(written: DataType, current: DataType): boolean {
   return !pads && widensTo(written, current);
 }
 
+const identityOf = ({ id, name }: Field): number | string => id ?? name;
+const findField = finderBy(identityOf);
+
 /** The field that has the same id. The key and the value of a map have none, and go by name. */
 export function sameField(fields: readonly Field[], field: Field): Field | undefined {
-  return fields.find((other) => other.id === field.id && (field.id !== undefined || other.name === field.name));
+  return fields[findField(fields, identityOf(field))[0]];
 }
 
 /** Where the stored form is the same, the table's values are taken on trust, as Java takes them. */

@@ -2,9 +2,9 @@ import type { Bounds } from '../../../columns/bounds.ts';
 import type { Batch, Column } from '../../../columns/column.ts';
 import { compose, everyRow } from '../../../columns/positions.ts';
 import { constant, take } from '../../../columns/take.ts';
-import { groupBy } from '../../../core/collections.ts';
+import { groupBy, positionIn } from '../../../core/collections.ts';
 import { corrupt, decoding } from '../../../core/errors.ts';
-import { namesOf } from '../../../core/names.ts';
+import { findExactName, namesOf } from '../../../core/names.ts';
 import { BIGINT, type DataType, type Field, isNested, notNull, scaleOf, TINYINT } from '../../../core/types.ts';
 import { widensTo } from '../../../core/widening.ts';
 import { applySimpleFilters, type SimpleFilter } from '../../../expr/index.ts';
@@ -110,7 +110,7 @@ export class DataFileReader {
       const { name, type } = fields[index];
       // The column was added after the file was written.
       if (!column) return constant(type, null, rows.length);
-      const chunk = chunks[positions.indexOf(column.position)];
+      const chunk = chunks[positionIn(positions, column.position)];
       const values = await parquet.decodeRows(rowGroup, column.position, chunk, rows);
       return decoding({ file: this.#location, column: name }, () => evolve(values, column.type, type));
     };
@@ -125,7 +125,7 @@ export class DataFileReader {
       rows = compose(rows, passing);
     }
     for (const [index, field] of fields.entries()) {
-      columns[index] ??= columns[fields.indexOf(field)] ?? (await columnAt(index, rows));
+      columns[index] ??= columns[positionIn(fields, field)] ?? (await columnAt(index, rows));
     }
     return { length: rows.length, columns };
   }
@@ -133,7 +133,7 @@ export class DataFileReader {
   #find(field: Field): { position: number; type: DataType } | undefined {
     const written = sameField(this.#written, field);
     if (!written) return undefined;
-    const position = namesOf(this.#parquet.columns).indexOf(written.name);
+    const position = findExactName(written.name, this.#parquet.columns);
     if (position < 0) throw corrupt(`${this.#location} lacks the column ${written.name} of its schema`);
     return { position, type: written.type };
   }
