@@ -1,7 +1,6 @@
 import { invalid } from '../core/errors.ts';
 import { requireName } from '../core/names.ts';
-import { Tokens } from '../core/tokens.ts';
-import { readExpression } from '../expr/parse.ts';
+import { parseExpression } from '../expr/parse.ts';
 import { isRecord } from '../spec/json.ts';
 import { isArrowSource } from './arrow-source.ts';
 
@@ -25,11 +24,7 @@ export function filtering(source: unknown, condition: unknown): unknown {
   // An earlier filter that is not text stays, for the job to refuse.
   if (typeof spec.where !== 'string') return spec;
   // Each condition must be whole, or a stray parenthesis could lift the other.
-  for (const text of [spec.where, condition]) {
-    const tokens = new Tokens(text);
-    readExpression(tokens);
-    tokens.expectEnd();
-  }
+  for (const text of [spec.where, condition]) parseExpression(text);
   return { ...spec, where: `(${spec.where}) AND (${condition})` };
 }
 

@@ -22,8 +22,8 @@ export function findExactName(name: string, names: Named): number {
   return findExact(names, name)[0] ?? -1;
 }
 
-/** The positions of all spellings of a name. */
-export function findSpellings(name: string, names: Named): readonly number[] {
+/** The positions of a name in any case, and with any outer spaces. */
+export function findNamesakes(name: string, names: Named): readonly number[] {
   return findFolded(names, foldName(name));
 }
 
@@ -31,7 +31,7 @@ export function findSpellings(name: string, names: Named): readonly number[] {
 export function findName(name: string, names: Named): number {
   const exact = findExactName(name, names);
   if (exact >= 0) return exact;
-  const loose = findSpellings(name, names);
+  const loose = findNamesakes(name, names);
   return loose.length === 1 ? loose[0] : -1;
 }
 

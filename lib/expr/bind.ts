@@ -1,6 +1,5 @@
 import { invalid, LakeError, quote } from '../core/errors.ts';
 import { findName, namesOf, suggest } from '../core/names.ts';
-import { Tokens } from '../core/tokens.ts';
 import { typeName } from '../core/type-syntax.ts';
 import { BOOLEAN, DATE, type DataType, nullable, STRING } from '../core/types.ts';
 import { apply, checkArity } from './apply.ts';
@@ -12,10 +11,10 @@ import { checkConstants, fold } from './fold.ts';
 import type { Operator } from './functions/arithmetic.ts';
 import { literalExpr, NULL, numberLiteral, parsedLiteral, prefixedLiteral } from './literal.ts';
 import { arithmetic, caseOf, concatenation, shift, subscript } from './operators.ts';
-import { readExpression } from './parse.ts';
+import { parseExpression } from './parse.ts';
 import { and, asCondition, between, compare, isIn, isNull, isSame, not, or } from './predicates.ts';
 import { resolveName, type ScopeRelation } from './scope.ts';
-import { type BinaryOperator, formatExpression, type Syntax } from './syntax.ts';
+import { type BinaryOperator, formatExpression, nodesOf, type Syntax } from './syntax.ts';
 
 const COMPARISONS: Partial<Record<BinaryOperator, number>> = {
   '=': EQUAL,
@@ -26,8 +25,6 @@ const COMPARISONS: Partial<Record<BinaryOperator, number>> = {
   '>=': GREATER | EQUAL,
 };
 
-/** This limit is far beyond any written expression, and short of what would overflow the tokenizer's stack. */
-const MAX_CHARACTERS = 4_000_000;
 /** A label has a little more text than `quote` shows, so that `quote` marks the cut. */
 const LABEL_CHARACTERS = 100;
 export const CLOCK_NAMES = ['current_date', 'current_timestamp'];
@@ -43,61 +40,45 @@ interface Context extends CompileOptions {
   scope: readonly ScopeRelation[];
 }
 
-export function compileCondition(text: string, scope: readonly ScopeRelation[], options?: CompileOptions): Expr {
-  return compile(text, { ...options, scope }, (expr) => asCondition(expr, 'a condition'));
+export function compileCondition(
+  sql: string | Syntax,
+  scope: readonly ScopeRelation[],
+  options?: CompileOptions,
+): Expr {
+  return compile(sql, { ...options, scope }, (expr) => asCondition(expr, 'a condition'));
 }
 
 /** With `to`, the value is one to store in a column of that type; see `assignTo`. */
 export function compileValue(
-  text: string,
+  sql: string | Syntax,
   scope: readonly ScopeRelation[],
   to?: DataType,
   options?: CompileOptions,
 ): Expr {
-  return compile(text, { ...options, scope }, (expr) => (to ? assignTo(expr, to) : expr));
+  return compile(sql, { ...options, scope }, (expr) => (to ? assignTo(expr, to) : expr));
 }
 
 /** Refuses text that is no expression, or that calls an unknown function, whatever its columns may be. */
 export function checkExpression(text: string): void {
-  const known = ['now', ...CLOCK_NAMES];
-  const visit = (syntax: Syntax): void => {
-    if (syntax.kind === 'call' && !known.includes(syntax.name) && !isFunction(syntax.name))
-      throw noSuchFunction(syntax.name);
-    if ('args' in syntax) syntax.args.forEach(visit);
-  };
-  visit(parse(text));
-}
-
-function compile(text: string, context: Context, finish: (expr: Expr) => Expr): Expr {
-  return bindWhole(parse(text), text, context, finish);
-}
-
-function parse(text: string): Syntax {
-  if (text.length > MAX_CHARACTERS) {
-    throw invalid(`an expression has over ${MAX_CHARACTERS} characters; put long lists of values in a source`);
+  for (const node of nodesOf(parseExpression(text))) {
+    if (node.kind === 'call' && !isClock(node.name) && !isFunction(node.name)) throw noSuchFunction(node.name);
   }
-  const tokens = new Tokens(text);
-  const syntax = readExpression(tokens);
-  tokens.expectEnd();
-  return syntax;
 }
 
-/** Compiles an expression that is parsed already, and whose names `options.resolve` binds. */
-export function compileSyntax(syntax: Syntax, options: CompileOptions): Expr {
-  return bindWhole(syntax, formatExpression(syntax), { ...options, scope: [] }, (expr) => expr);
+function isClock(functionName: string): boolean {
+  return functionName === 'now' || CLOCK_NAMES.includes(functionName);
 }
 
-function bindWhole(syntax: Syntax, text: string, context: Context, finish: (expr: Expr) => Expr): Expr {
+function compile(sql: string | Syntax, context: Context, finish: (expr: Expr) => Expr): Expr {
+  const syntax = typeof sql === 'string' ? parseExpression(sql) : sql;
   try {
     const expr = labelled(finish(bind(syntax, context)), syntax);
     checkConstants(expr);
     return expr;
   } catch (error) {
     if (!(error instanceof LakeError)) throw error;
-    throw new LakeError(
-      error.kind,
-      error instanceof ExpressionError ? error.message : `in ${quote(text)}: ${error.message}`,
-    );
+    const place = error instanceof ExpressionError ? '' : `in ${quote(syntax.written ?? formatExpression(syntax))}: `;
+    throw new LakeError(error.kind, place + error.message);
   }
 }
 
@@ -144,7 +125,7 @@ function bindNode(syntax: Syntax, context: Context): Expr {
     case 'binary':
       return bindBinary(syntax.operator, syntax.args, context);
     case 'call':
-      if (syntax.name === 'now' || CLOCK_NAMES.includes(syntax.name)) {
+      if (isClock(syntax.name)) {
         checkArity(syntax.name, syntax.args, 0);
         return clock(syntax.name, context);
       }

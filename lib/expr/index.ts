@@ -3,7 +3,7 @@ export { assignTo, isAssignable } from './coerce.ts';
 export { evaluate, matchingRows } from './evaluate.ts';
 export { allOf, anyOf, columnExpr, columnsOf, conjunctsOf, type Expr, remapColumns, replaceColumns } from './expr.ts';
 export { literalExpr } from './literal.ts';
-export { readExpression } from './parse.ts';
+export { parseExpression, readExpression, syntaxOf } from './parse.ts';
 export { between, compare, isNull, not } from './predicates.ts';
 export { mayMatch, mustMatch } from './prune.ts';
 export type { ScopeField, ScopeRelation } from './scope.ts';
@@ -12,4 +12,4 @@ export {
   type SimpleFilter,
   simpleFiltersOf,
 } from './simple-filter.ts';
-export { formatExpression, type Syntax } from './syntax.ts';
+export { dottedNamesIn, formatExpression, nodesOf, type Syntax, tree } from './syntax.ts';

@@ -1,11 +1,12 @@
-import { invalid } from '../core/errors.ts';
-import type { Tokens } from '../core/tokens.ts';
+import { invalid, unlessInvalid } from '../core/errors.ts';
+import { Tokens } from '../core/tokens.ts';
 import { readType } from '../core/type-syntax.ts';
-import { BINARY_LEVELS, type BinaryOperator, LEVEL, LITERAL_PREFIXES, RESERVED, type Syntax } from './syntax.ts';
+import { BINARY_LEVELS, type BinaryOperator, LEVEL, LITERAL_PREFIXES, RESERVED, type Syntax, tree } from './syntax.ts';
 
 /** Every later pass recurses over the tree, so this bounds their stacks too. */
 const MAX_DEPTH = 250;
-const NULL: Syntax = { kind: 'keyword', text: 'NULL' };
+/** This limit is far beyond any written expression, and short of what would overflow the tokenizer's stack. */
+const MAX_CHARACTERS = 4_000_000;
 const OPERATORS = Object.keys(BINARY_LEVELS) as BinaryOperator[];
 
 const UNIT = /^(year|quarter|month|week|day|hour|minute|(milli|micro)?second)s?$/i;
@@ -19,15 +20,28 @@ const TRIM_SIDES = [
   ['TRAILING', 'rtrim'],
 ];
 
-const not = (syntax: Syntax): Syntax => ({ kind: 'not', args: [syntax] });
-const text = (value: string): Syntax => ({ kind: 'text', text: value });
-const binary = (operator: BinaryOperator, ...args: Syntax[]): Syntax => ({ kind: 'binary', operator, args });
+const { binary, not, text } = tree;
 
 /** Reads the forms that only a query has. Each method consumes nothing unless such a form comes next. */
 export interface Extensions {
   operand(): Syntax | undefined;
   /** Reads what follows `value IN`, or `(a, b) IN`. */
   among(values: Syntax[]): Syntax | undefined;
+}
+
+export function parseExpression(written: string): Syntax {
+  if (written.length > MAX_CHARACTERS) {
+    throw invalid(`an expression has over ${MAX_CHARACTERS} characters; put long lists of values in a source`);
+  }
+  const tokens = new Tokens(written);
+  const syntax = readExpression(tokens);
+  tokens.expectEnd();
+  return { ...syntax, written };
+}
+
+/** The tree of an expression, or undefined for text that is none. */
+export function syntaxOf(written: string): Syntax | undefined {
+  return unlessInvalid(() => parseExpression(written));
 }
 
 /** Consumes one expression, and leaves the cursor on the first token that cannot continue it. */
@@ -219,7 +233,7 @@ class Parser {
     const args = simple ? [this.#until('WHEN')] : [];
     do args.push(this.#until('THEN'), this.expression());
     while (tokens.accept('WHEN'));
-    args.push(tokens.accept('ELSE') ? this.expression() : NULL);
+    args.push(tokens.accept('ELSE') ? this.expression() : tree.keyword('NULL'));
     tokens.expect('END');
     return { kind: 'case', simple, args };
   }

@@ -30,7 +30,10 @@ export const LITERAL_PREFIXES = ['DATE', 'TIME', 'TIMESTAMP', 'TIMESTAMP_LTZ', '
 export type LiteralPrefix = (typeof LITERAL_PREFIXES)[number];
 
 /** An expression as written. `NOT IN`, `IS NOT NULL` and their like are a `not` around the plain form. */
-export type Syntax =
+export type Syntax = {
+  /** The text from which a whole expression was parsed, which messages quote. */
+  written?: string;
+} & (
   | { kind: 'name'; path: string[] }
   | { kind: 'number'; text: string }
   | { kind: 'text'; text: string; prefix?: LiteralPrefix }
@@ -43,7 +46,31 @@ export type Syntax =
   /** A form that only a query has, such as an aggregate or a subquery. `text` is how it was written. */
   | { kind: 'extension'; text: string; args: Syntax[] }
   /** The operand if `simple`, then each WHEN and its THEN, then ELSE. */
-  | { kind: 'case'; simple: boolean; args: Syntax[] };
+  | { kind: 'case'; simple: boolean; args: Syntax[] }
+);
+
+/** These build the trees of expressions that no user wrote. */
+export const tree = {
+  name: (...path: string[]): Syntax => ({ kind: 'name', path }),
+  number: (value: number): Syntax => ({ kind: 'number', text: String(value) }),
+  text: (text: string): Syntax => ({ kind: 'text', text }),
+  keyword: (text: 'NULL' | 'TRUE' | 'FALSE'): Syntax => ({ kind: 'keyword', text }),
+  not: (operand: Syntax): Syntax => ({ kind: 'not', args: [operand] }),
+  isNull: (operand: Syntax): Syntax => ({ kind: 'isNull', args: [operand] }),
+  and: (args: Syntax[]): Syntax => (args.length === 1 ? args[0] : { kind: 'and', args }),
+  binary: (operator: BinaryOperator, ...args: Syntax[]): Syntax => ({ kind: 'binary', operator, args }),
+  call: (name: string, ...args: Syntax[]): Syntax => ({ kind: 'call', name, args }),
+};
+
+/** The nodes of an expression, each after those inside it. It does not enter the queries of subqueries. */
+export function nodesOf(syntax: Syntax): Syntax[] {
+  return 'args' in syntax ? [...syntax.args.flatMap(nodesOf), syntax] : [syntax];
+}
+
+/** The dotted names in an expression, outside its subqueries. */
+export function dottedNamesIn(syntax: Syntax): string[][] {
+  return nodesOf(syntax).flatMap((node) => (node.kind === 'name' ? [node.path] : []));
+}
 
 /** Text that parses back to the same tree. */
 export function formatExpression(syntax: Syntax): string {

@@ -1,16 +1,8 @@
 import type { Batch } from '../columns/column.ts';
-import { type Field, nullable, TINYINT } from '../core/types.ts';
+import { type Field, nullable, STRING, TINYINT } from '../core/types.ts';
+import { apply } from '../expr/apply.ts';
 import { EQUAL } from '../expr/expr.ts';
-import {
-  assignTo,
-  columnExpr,
-  compare,
-  compileCondition,
-  type Expr,
-  evaluate,
-  literalExpr,
-  replaceColumns,
-} from '../expr/index.ts';
+import { assignTo, columnExpr, compare, type Expr, evaluate, literalExpr } from '../expr/index.ts';
 import { withErrorContext } from '../table/error-context.ts';
 import { type Computed, Presence, type SourceBatch } from '../table/relation.ts';
 
@@ -36,8 +28,5 @@ export function isAbsent(presence: Expr): Expr {
 
 /** Whether a row's kind, as a table's `rowkind.field` holds it, takes a row away. */
 export function retractsRow(kind: Expr): Expr {
-  const condition = compileCondition("kind LIKE '-%'", [
-    { label: 'a row', fields: [{ name: 'kind', type: kind.type }] },
-  ]);
-  return replaceColumns(condition, () => kind);
+  return apply('like', [kind, literalExpr('-%', STRING)], 'LIKE');
 }

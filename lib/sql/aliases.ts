@@ -1,6 +1,6 @@
 import { groupBy } from '../core/collections.ts';
 import { invalid, quote } from '../core/errors.ts';
-import { formatExpression, type Syntax } from '../expr/index.ts';
+import { formatExpression, type Syntax, tree } from '../expr/index.ts';
 import { hasPrefix, isForm, type Naming, seeking } from '../spec/query/syntax.ts';
 
 /** What a spec's expressions call the target and the source. */
@@ -34,12 +34,12 @@ export class Aliases {
   }
 
   format(syntax: Syntax, qualified = true): string {
-    return formatExpression(this.#respell(syntax, qualified));
+    return formatExpression(this.respell(syntax, qualified));
   }
 
-  #respell(syntax: Syntax, qualified: boolean): Syntax {
+  respell(syntax: Syntax, qualified = true): Syntax {
     if ('args' in syntax) {
-      const args = syntax.args.map((arg) => this.#respell(arg, qualified));
+      const args = syntax.args.map((arg) => this.respell(arg, qualified));
       return isForm(syntax, 'in') ? seeking(args, syntax) : { ...syntax, args };
     }
     if (syntax.kind !== 'name') return syntax;
@@ -49,7 +49,7 @@ export class Aliases {
 }
 
 export function nameSql(name: string): string {
-  return formatExpression({ kind: 'name', path: [name] });
+  return formatExpression(tree.name(name));
 }
 
 /** The first spelling of each name, since a statement may write one column in several cases. */

@@ -1,17 +1,24 @@
+import { mapRecord } from '../core/collections.ts';
 import { invalid } from '../core/errors.ts';
 import { checkDistinct, findName } from '../core/names.ts';
 import type { Tokens } from '../core/tokens.ts';
-import type { Syntax } from '../expr/index.ts';
+import { formatExpression, type Syntax, tree } from '../expr/index.ts';
 import { isAhead, readNameList, refuseForms } from '../spec/query/names.ts';
 import { HIDDEN_PREFIX } from '../spec/query/syntax.ts';
 import type { Given } from '../spec/spec.ts';
 import { Aliases, nameSql } from './aliases.ts';
-import { allOfSql, conditionSql, conditionUsing, keyOptionsOf, type MatchCondition, splitCondition } from './on.ts';
+import { conditionUsing, holds, keyOptionsOf, type MatchCondition, splitCondition, wholeCondition } from './on.ts';
 import { checkSeesOneRow, type SqlSource, type SqlTarget, type Statement } from './statement.ts';
 
 type Mapping = Record<string, string>;
 type ClauseList = 'whenMatched' | 'whenNotMatched' | 'whenNotMatchedBySource';
-type Clauses = Partial<Record<ClauseList, { condition?: string; [action: string]: unknown }[]>>;
+type Clauses = Partial<Record<ClauseList, Clause[]>>;
+
+/** A clause acts where all of its `tests` hold. */
+interface Clause {
+  tests: Syntax[];
+  action: object;
+}
 
 interface Sides {
   target: SqlTarget;
@@ -48,16 +55,26 @@ export function readMerge(statement: Statement): Given {
 /** A spec matches rows by keys alone, so the rest of a condition goes into further keys, the clauses or the source. */
 export function mergeOf(statement: Statement, sides: Sides, clauses: Clauses): Given {
   const { equalities, targetFilters, sourceFilters, residual, hasSubquery } = sides.condition;
-  const job = { op: 'merge', target: sides.target.spec, source: sides.source.spec, ...clauses } as const;
+  const jobWith = (more: Syntax[]): Given => ({
+    op: 'merge',
+    target: sides.target.spec,
+    source: sides.source.spec,
+    ...mapRecord(clauses, (list) =>
+      list.map(({ tests, action }) => ({ ...conditionOf([...more, ...tests]), ...action })),
+    ),
+  });
   // Where no clause acts on rows without a match, it does not matter whether a pair fails ON or a clause's condition.
   if (equalities.length > 0 && !hasSubquery && !clauses.whenNotMatched && !clauses.whenNotMatchedBySource) {
-    const tests = [...sourceFilters, ...residual];
-    const whenMatched = clauses.whenMatched?.map((clause) =>
-      tests.length > 0 ? { ...clause, condition: allOfSql(tests.concat(clause.condition ?? [])) } : clause,
-    );
-    return { ...job, ...keyOptionsOf({ equalities, targetFilters, sourceFilters: [] }), whenMatched };
+    return {
+      ...jobWith([...sourceFilters, ...residual]),
+      ...keyOptionsOf({ equalities, targetFilters, sourceFilters: [] }),
+    };
   }
-  return { ...job, ...(residual.length === 0 ? keyOptionsOf(sides.condition) : matchByJoin(statement, sides)) };
+  return { ...jobWith([]), ...(residual.length === 0 ? keyOptionsOf(sides.condition) : matchByJoin(statement, sides)) };
+}
+
+function conditionOf(tests: Syntax[]): { condition?: string } {
+  return tests.length > 0 ? { condition: formatExpression(tree.and(tests)) } : {};
 }
 
 /**
@@ -69,19 +86,23 @@ function matchByJoin(statement: Statement, { target, source, condition }: Sides)
   const isKey = (column: string): boolean => equalities.some(({ t }) => findName(column, [t.column ?? '']) === 0);
   const found = targetColumns
     .filter((column) => !isKey(column))
-    .map((column, i) => ({ column: `t.${nameSql(column)}`, name: `${HIDDEN_PREFIX}key_${i}` }));
-  const items = ['s.*', `t.${HAS_MATCH}`, ...found.map(({ column, name }) => `${column} AS ${name}`)];
+    .map((column, i) => ({ value: tree.name('t', column), name: `${HIDDEN_PREFIX}key_${i}` }));
+  const items = ['s.*', `t.${HAS_MATCH}`, ...found.map(({ value, name }) => `${formatExpression(value)} AS ${name}`)];
   const values = `SELECT DISTINCT TRUE AS ${HAS_MATCH}, ${targetColumns.map(nameSql).join(', ')} FROM ${target.text}`;
-  const query = `SELECT ${items.join(', ')} FROM (SELECT * FROM ${source.text}) s LEFT JOIN (${values}) t ON ${conditionSql(condition)}`;
+  const query = `SELECT ${items.join(', ')} FROM (SELECT * FROM ${source.text}) s LEFT JOIN (${values}) t ON ${formatExpression(wholeCondition(condition))}`;
   // An insert fills a key that is a plain column from the source's side, and COALESCE keeps these from being such keys.
-  const keys = found.map(({ column, name }) => ({
-    t: { sql: `coalesce(${column})` },
-    s: { sql: `s.${name}`, column: name },
+  const keys = found.map(({ value, name }) => ({
+    t: { value: tree.call('coalesce', value) },
+    s: { value: tree.name('s', name), column: name },
     isNullSafe: true,
   }));
   return {
     source: statement.sourceOf(query),
-    ...keyOptionsOf({ equalities: [...equalities, ...keys], targetFilters, sourceFilters: [`s.${HAS_MATCH}`] }),
+    ...keyOptionsOf({
+      equalities: [...equalities, ...keys],
+      targetFilters,
+      sourceFilters: [tree.name('s', HAS_MATCH)],
+    }),
   };
 }
 
@@ -89,26 +110,25 @@ function matchByJoin(statement: Statement, { target, source, condition }: Sides)
 function readClauses(statement: Statement, aliases: Aliases, keys: readonly string[]): Clauses {
   const { tokens } = statement;
   const clauses: Clauses = {};
-  const spared: Partial<Record<ClauseList, string[]>> = {};
+  const spared: Partial<Record<ClauseList, Syntax[]>> = {};
   const closed = new Set<ClauseList>();
   tokens.expect('WHEN');
   do {
     const list = readClauseList(tokens);
     if (closed.has(list)) throw invalid('a clause follows one of its kind that has no condition, and is never reached');
-    const own = tokens.accept('AND') ? [aliases.format(statement.readRowExpression())] : [];
+    const own = tokens.accept('AND') ? [aliases.respell(statement.readRowExpression())] : [];
     if (own.length === 0) closed.add(list);
     tokens.expect('THEN');
     const earlier = spared[list] ?? [];
     if (tokens.accept('DO', 'NOTHING')) {
-      spared[list] = [...earlier, ...own.map((sql) => `NOT coalesce(${sql}, FALSE)`)];
+      spared[list] = [...earlier, ...own.map((test) => tree.not(holds([test])))];
       continue;
     }
-    const tests = [...earlier, ...own];
     const action =
       list === 'whenNotMatched'
         ? { insert: readInsertAction(statement, aliases, keys) }
         : readChange(statement, aliases, list);
-    clauses[list] = [...(clauses[list] ?? []), { ...(tests.length > 0 && { condition: allOfSql(tests) }), ...action }];
+    clauses[list] = [...(clauses[list] ?? []), { tests: [...earlier, ...own], action }];
   } while (tokens.accept('WHEN'));
   if (Object.keys(clauses).length === 0) throw invalid('every clause of the MERGE is DO NOTHING');
   return clauses;

@@ -1,8 +1,7 @@
 import { invalid } from '../core/errors.ts';
-import { formatExpression, type Syntax } from '../expr/index.ts';
+import { dottedNamesIn, formatExpression, type Syntax, tree } from '../expr/index.ts';
 import { isAhead } from '../spec/query/names.ts';
-import { QueryParser } from '../spec/query/parse.ts';
-import { dottedNamesIn, HIDDEN_PREFIX, hasPrefix, subqueriesIn } from '../spec/query/syntax.ts';
+import { HIDDEN_PREFIX, hasPrefix, subqueriesIn } from '../spec/query/syntax.ts';
 import type { Given } from '../spec/spec.ts';
 import { Aliases, distinctNames, nameSql } from './aliases.ts';
 import { assignedColumn, mappingOf, mergeOf, readAssignments, type SqlAssignment } from './merge.ts';
@@ -25,7 +24,7 @@ export function readUpdate(statement: Statement): Given {
   const valueName = (i: number): string => `${HIDDEN_PREFIX}value_${i}`;
   const own = assignments.map((assignment): SqlAssignment => {
     const i = queried.indexOf(assignment);
-    return i < 0 ? assignment : { ...assignment, value: { kind: 'name', path: [valueName(i)] } };
+    return i < 0 ? assignment : { ...assignment, value: tree.name(valueName(i)) };
   });
   const computed = queried.map(({ value }, i): [string, Syntax] => [valueName(i), value]);
   const match = matchByQuery(statement, target, where, computed, assignedColumn(assignments[0].path, aliases));
@@ -43,15 +42,17 @@ function readUpdateFrom(statement: Statement, target: SqlTarget, assignments: re
   return mergeOf(
     statement,
     { target, source, condition },
-    { whenMatched: [{ update: mappingOf(assignments, aliases) }] },
+    { whenMatched: [{ tests: [], action: { update: mappingOf(assignments, aliases) } }] },
   );
 }
 
 export function readDelete(statement: Statement): Given {
   statement.tokens.expect('FROM');
   const target = statement.readTarget();
-  const where = statement.tokens.accept('USING') ? readUsing(statement, target) : readWhere(statement);
-  if (hasSubquery(where)) return { ...matchByQuery(statement, target, where, []), whenMatched: [{ delete: true }] };
+  const using = statement.tokens.accept('USING') ? readUsing(statement, target) : undefined;
+  const where = using ?? readWhere(statement);
+  if (using || hasSubquery(where))
+    return { ...matchByQuery(statement, target, where, []), whenMatched: [{ delete: true }] };
   return { op: 'delete', target: target.spec, ...whereOf(where, new Aliases({ t: target })) };
 }
 
@@ -68,7 +69,7 @@ function readUsing(statement: Statement, target: SqlTarget): Syntax {
     const both = `${sources}, ${target.text} AS ${HIDDEN_PREFIX}target`;
     tests.push(`NOT EXISTS (SELECT ${bare.map(([name]) => nameSql(name))} FROM ${both} WHERE FALSE)`);
   }
-  return new QueryParser(tests.join(' AND ')).expression();
+  return tree.and(tests.map((text) => ({ kind: 'extension', text, args: [] })));
 }
 
 function readWhere(statement: Statement): Syntax | undefined {
@@ -95,7 +96,7 @@ function matchByQuery(
   const outside = [...(where ? [where] : []), ...computed.map(([, value]) => value)].flatMap(dottedNamesIn);
   const prefixed = statement.names.filter((path) => target.prefixes.some((prefix) => hasPrefix(path, prefix)));
   const named = [...outside, ...prefixed]
-    .filter((path) => !readsClock({ kind: 'name', path }))
+    .filter((path) => !readsClock(tree.name(...path)))
     .map((path) => aliases.resolve(path).rest[0]);
   const columns = distinctNames(named);
   if (columns.length === 0 && anyColumn !== undefined) columns.push(anyColumn);

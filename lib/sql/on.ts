@@ -1,16 +1,16 @@
 /** Turns the condition of a MERGE into the keys of a spec, and into what is left to test on each pair of rows. */
 import { groupBy } from '../core/collections.ts';
 import { invalid, quote } from '../core/errors.ts';
-import { formatExpression, type Syntax } from '../expr/index.ts';
-import { dottedNamesIn, subqueriesIn, writtenConjuncts } from '../spec/query/syntax.ts';
-import { type Aliases, distinctNames, nameSql, type SqlRelation } from './aliases.ts';
+import { dottedNamesIn, formatExpression, type Syntax, tree } from '../expr/index.ts';
+import { subqueriesIn, writtenConjuncts } from '../spec/query/syntax.ts';
+import { type Aliases, distinctNames, type SqlRelation } from './aliases.ts';
 import { readsClock } from './statement.ts';
 
 const COMPARING = new Set([...'and or not isNull in between like = <> < <= > >='.split(' '), 'IS DISTINCT FROM']);
 
-/** One side of a key: SQL, and the column's name if it is just that. */
+/** One side of a key: its value, and the column's name if it is just that. */
 interface KeySide {
-  sql: string;
+  value: Syntax;
   column?: string;
 }
 
@@ -18,13 +18,13 @@ interface Equality extends Record<SqlRelation, KeySide> {
   isNullSafe: boolean;
 }
 
-/** A condition's conjuncts by what they read, in a spec's spelling. */
+/** A condition's conjuncts by what they read, with a spec's aliases. */
 export interface MatchCondition {
   equalities: Equality[];
   /** Each of these tests one column of the target against constants. It may prune, and cannot fail. */
-  targetFilters: { column: string; sql: string }[];
-  sourceFilters: string[];
-  residual: string[];
+  targetFilters: { column: string; test: Syntax }[];
+  sourceFilters: Syntax[];
+  residual: Syntax[];
   /** The target's columns that any of it reads. */
   targetColumns: string[];
   /** Only a query can test a residual that has a subquery. */
@@ -39,7 +39,7 @@ export interface KeyOptions {
 
 export function conditionUsing(names: readonly string[]): MatchCondition {
   const equalities = names.map((column) => {
-    const [t, s] = ['t', 's'].map((side) => ({ column, sql: `${side}.${nameSql(column)}` }));
+    const [t, s] = ['t', 's'].map((side) => ({ column, value: tree.name(side, column) }));
     return { t, s, isNullSafe: false };
   });
   return { equalities, targetFilters: [], sourceFilters: [], residual: [], targetColumns: [...names] };
@@ -55,15 +55,19 @@ export function splitCondition(condition: Syntax | undefined, aliases: Aliases):
     residual: [],
   };
   for (const conjunct of conjuncts) {
-    const sql = aliases.format(conjunct);
+    const test = aliases.respell(conjunct);
     const side = sideOf(conjunct, aliases);
     const column = filteredColumn(conjunct, aliases);
     const equality = equalityOf(conjunct, aliases);
-    if (subqueriesIn(conjunct).length > 0) parts.residual.push(sql);
-    else if (equality && !parts.equalities.some(({ t }) => t.sql === equality.t.sql)) parts.equalities.push(equality);
-    else if (side === 's') parts.sourceFilters.push(sql);
-    else if (column !== undefined) parts.targetFilters.push({ column, sql });
-    else parts.residual.push(sql);
+    if (subqueriesIn(conjunct).length > 0) parts.residual.push(test);
+    else if (
+      equality &&
+      !parts.equalities.some(({ t }) => formatExpression(t.value) === formatExpression(equality.t.value))
+    )
+      parts.equalities.push(equality);
+    else if (side === 's') parts.sourceFilters.push(test);
+    else if (column !== undefined) parts.targetFilters.push({ column, test });
+    else parts.residual.push(test);
   }
   const resolved = conjuncts.flatMap(dottedNamesIn).map((path) => aliases.resolve(path));
   const read = [
@@ -90,30 +94,33 @@ export function keyOptionsOf({
 }: Pick<MatchCondition, 'equalities' | 'targetFilters' | 'sourceFilters'>): KeyOptions {
   const [first] = equalities;
   const isNullSafe = equalities.some((each) => each.isNullSafe);
-  const present = isNullSafe ? equalities.flatMap((each) => (each.isNullSafe ? [] : `${each.s.sql} IS NOT NULL`)) : [];
-  const ofSource = [...present, ...sourceFilters];
+  const strict = isNullSafe ? equalities.filter((each) => !each.isNullSafe) : [];
+  const ofSource = [...strict.map(({ s }) => tree.not(tree.isNull(s.value))), ...sourceFilters];
   // A filter is a key whose other side is always TRUE. A key must read its side, so that is no plain TRUE.
-  const always = ({ sql }: KeySide): string => `(${sql}) IS NULL OR TRUE`;
-  const holds = (filters: readonly string[]): string => `coalesce(${allOfSql(filters)}, FALSE)`;
-  const on = [
-    ...equalities.map(({ t, s }) => [t.column ?? t.sql, s.column ?? s.sql]),
-    ...[...groupBy(targetFilters, ({ column }) => column).values()].map((own) => [
-      holds(own.map(({ sql }) => sql)),
-      always(first.s),
-    ]),
+  const always = ({ value }: KeySide): Syntax => ({ kind: 'or', args: [tree.isNull(value), tree.keyword('TRUE')] });
+  const byColumn = [...groupBy(targetFilters, ({ column }) => column).values()];
+  const filters = [
+    ...byColumn.map((own) => [holds(own.map(({ test }) => test)), always(first.s)]),
     ...(ofSource.length > 0 ? [[always(first.t), holds(ofSource)]] : []),
+  ];
+  const on = [
+    ...equalities.map(({ t, s }) => [t, s].map(({ column, value }) => column ?? formatExpression(value))),
+    ...filters.map((pair) => pair.map(formatExpression)),
   ];
   return { on: Object.fromEntries(on), nullKeys: isNullSafe ? 'equal' : 'distinct' };
 }
 
-/** The whole condition again. */
-export function conditionSql({ equalities, targetFilters, sourceFilters, residual }: MatchCondition): string {
-  const tests = equalities.map(({ t, s, isNullSafe }) => `(${t.sql}) ${isNullSafe ? '<=>' : '='} (${s.sql})`);
-  return allOfSql([...targetFilters.map(({ sql }) => sql), ...sourceFilters, ...tests, ...residual]);
+/** A value that is TRUE where all of some tests are, and FALSE elsewhere. */
+export function holds(tests: Syntax[]): Syntax {
+  return tree.call('coalesce', tree.and(tests), tree.keyword('FALSE'));
 }
 
-export function allOfSql(conditions: readonly string[]): string {
-  return conditions.length === 1 ? conditions[0] : conditions.map((sql) => `(${sql})`).join(' AND ');
+/** The whole condition again. */
+export function wholeCondition({ equalities, targetFilters, sourceFilters, residual }: MatchCondition): Syntax {
+  const tests = equalities.map(({ t, s, isNullSafe }) =>
+    isNullSafe ? tree.not(tree.binary('IS DISTINCT FROM', t.value, s.value)) : tree.binary('=', t.value, s.value),
+  );
+  return tree.and([...targetFilters.map(({ test }) => test), ...sourceFilters, ...tests, ...residual]);
 }
 
 /** The side that an expression reads, if its aliases say that it reads just one. */
@@ -125,7 +132,7 @@ function sideOf(syntax: Syntax, aliases: Aliases): SqlRelation | undefined {
 /** The target's column that a condition compares with constants, if it does nothing else. The clock is a constant. */
 function filteredColumn(condition: Syntax, aliases: Aliases): string | undefined {
   const pathsIn = (syntax: Syntax): string[][] =>
-    dottedNamesIn(syntax).filter((path) => !readsClock({ kind: 'name', path }));
+    dottedNamesIn(syntax).filter((path) => !readsClock(tree.name(...path)));
   const onlyCompares = (syntax: Syntax): boolean => {
     if (!('args' in syntax) || pathsIn(syntax).length === 0) return true;
     const test = syntax.kind === 'binary' ? syntax.operator : syntax.kind;
@@ -151,12 +158,9 @@ function equalityOf(conjunct: Syntax, aliases: Aliases): Equality | undefined {
   const [target, source] = sides[0] === 't' || sides[1] === 's' ? operands : operands.toReversed();
   if (columnsIn(target, aliases).length > 1) return undefined;
   const keySide = (operand: Syntax, side: SqlRelation): KeySide => {
-    if (operand.kind !== 'name') return { sql: aliases.format(operand) };
+    if (operand.kind !== 'name') return { value: aliases.respell(operand) };
     const { rest } = aliases.resolve(operand.path);
-    return {
-      sql: formatExpression({ kind: 'name', path: [side, ...rest] }),
-      column: rest.length === 1 ? rest[0] : undefined,
-    };
+    return { value: tree.name(side, ...rest), column: rest.length === 1 ? rest[0] : undefined };
   };
   return { t: keySide(target, 't'), s: keySide(source, 's'), isNullSafe: nullSafe !== undefined };
 }
@@ -176,6 +180,6 @@ function nullSafeOperands(conjunct: Syntax, aliases: Aliases): Syntax[] | undefi
       .map((test) => aliases.format(test))
       .sort()
       .join();
-  const expected = operands?.map((operand): Syntax => ({ kind: 'isNull', args: [operand] }));
+  const expected = operands?.map(tree.isNull);
   return expected && spell(writtenConjuncts(nulls)) === spell(expected) ? operands : undefined;
 }

@@ -1,16 +1,8 @@
 import { invalid, quote } from '../core/errors.ts';
-import { formatExpression, type Syntax } from '../expr/index.ts';
+import { dottedNamesIn, formatExpression, nodesOf, type Syntax } from '../expr/index.ts';
 import { isAhead, readAlias, readStoredName } from '../spec/query/names.ts';
 import { QueryParser } from '../spec/query/parse.ts';
-import {
-  dottedNamesIn,
-  type FromItem,
-  formsIn,
-  hasPrefix,
-  type Naming,
-  nodesOf,
-  type Query,
-} from '../spec/query/syntax.ts';
+import { type FromItem, formsIn, hasPrefix, type Naming, type Query } from '../spec/query/syntax.ts';
 import { Aliases } from './aliases.ts';
 
 export interface SqlTarget extends Naming {

@@ -111,7 +111,7 @@ export interface Distribution {
 /** The columns that a source's text and JSON values take their types from, where the names bind. */
 export type KnownFields = readonly KnownField[];
 
-/** The names and SQL that say which columns a job reads besides the known ones. Undefined where it may read any. */
+/** The names by which a job may read columns besides the known ones. It is undefined where it may read any. */
 export type Mentions = readonly string[] | undefined;
 
 /** What a job does with its source, as far as that decides the source's columns and their types. */

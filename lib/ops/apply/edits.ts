@@ -3,7 +3,7 @@ import { concat } from '../../columns/concat.ts';
 import { everyRow } from '../../columns/positions.ts';
 import { take, takeBatch } from '../../columns/take.ts';
 import { type Field, INT, STRING } from '../../core/types.ts';
-import { type Expr, evaluate, formatExpression } from '../../expr/index.ts';
+import { type Expr, evaluate, type Syntax, tree } from '../../expr/index.ts';
 import type { ShuffleRun } from '../../job/shuffle/runs.ts';
 import type { Relation } from '../../table/relation.ts';
 import type { Attempt } from '../../table/retry.ts';
@@ -159,23 +159,25 @@ export async function mergeEdits(
 ): Promise<Attempt> {
   const { run } = load;
   const on = shape.key.map(({ name }, i): [string, string] => [name, `key${i}`]);
-  const end = shape.time ? [[VALID_TO, { sql: `s.${VALID_TO}` }]] : [];
+  const { binary, call, name: column, number, text } = tree;
+  const end = shape.time ? [[VALID_TO, { sql: column('s', VALID_TO) }]] : [];
   if (shape.time) on.push([VALID_FROM, VALID_FROM]);
-  const inserted = shape.values.map(({ name }, i) => [name, { sql: `s.value${i}` }]);
+  const inserted = shape.values.map(({ name }, i) => [name, { sql: column('s', `value${i}`) }]);
   const updated = shape.values.flatMap(({ name }, i) => {
-    const own = formatExpression({ kind: 'name', path: ['t', name] });
-    const keeps = `substring(s.keeps, ${i + 1}, 1) = '${KEEPS}'`;
-    const sql = keeping[i] === 'none' ? `s.value${i}` : `CASE WHEN ${keeps} THEN ${own} ELSE s.value${i} END`;
+    const keeps = binary('=', call('substring', column('s', 'keeps'), number(i + 1), number(1)), text(KEEPS));
+    const given = column('s', `value${i}`);
+    const sql = keeping[i] === 'none' ? given : call('if', keeps, column('t', name), given);
     return keeping[i] === 'all' ? [] : [[name, { sql }]];
   });
-  const puts = hasDeletes || truncates ? `s.action = ${Action.put}` : undefined;
+  const hasAction = (action: number): Syntax => binary('=', column('s', 'action'), number(action));
+  const puts = hasDeletes || truncates ? hasAction(Action.put) : undefined;
   const clauses: (Rule | false)[] = [
     updated.length + end.length > 0 && {
       when: 'matched',
       condition: puts,
       set: Object.fromEntries([...updated, ...end]),
     },
-    hasDeletes && { when: 'matched', condition: `s.action = ${Action.delete}` },
+    hasDeletes && { when: 'matched', condition: hasAction(Action.delete) },
     { when: 'notMatched', condition: puts, set: Object.fromEntries([...inserted, ...end]) },
     truncates && { when: 'bySource' },
   ];

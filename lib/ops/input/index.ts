@@ -5,7 +5,7 @@ import { hasKind, invalid } from '../../core/errors.ts';
 import { formatScalar } from '../../core/format-scalar.ts';
 import { checkDistinct, namesOf, requireName } from '../../core/names.ts';
 import { type DataType, nullable } from '../../core/types.ts';
-import { allOf, compileCondition, type Expr, remapColumns } from '../../expr/index.ts';
+import { allOf, compileCondition, type Expr, parseExpression, remapColumns, type Syntax } from '../../expr/index.ts';
 import type { JobRun } from '../../job/run.ts';
 import type { TaskContext, TaskKind } from '../../job/task.ts';
 import type { ParsedSource } from '../../spec/source.ts';
@@ -30,7 +30,7 @@ import { describeSince, sinceSource } from '../since/index.ts';
 import { checkColumnsReadable, describeFiles, describeRows } from './files.ts';
 import { combineFits, type Fit, fitOf } from './fit-values.ts';
 import { filesSource } from './read-files.ts';
-import { type Retyping, retypeColumns } from './retype.ts';
+import { type Retyping, retypeColumns, sourceNamesIn } from './retype.ts';
 import { shuffledSource } from './shuffled.ts';
 
 const anySource: JoinSources = {
@@ -58,16 +58,18 @@ export async function describeSource(
   // A row that the condition drops need not meet a target's NOT NULL.
   const expected =
     source.where === undefined ? known : known.map((field) => ({ ...field, type: nullable(field.type) }));
+  const condition = source.where === undefined ? undefined : parseExpression(source.where);
   const describe = (types: KnownFields): Promise<Relation> =>
     describeWhole(run, source, types, {
       ...use,
-      mentions: (source.columns ?? use.mentions)?.concat(source.where ?? []),
+      mentions: (source.columns ?? use.mentions)?.concat(condition ? sourceNamesIn(condition) : []),
       named: [...(use.named ?? []), ...(source.columns ?? [])],
     });
   const relation = await describe(expected);
   const { label, fields } = relation;
   const checkValues = use.misfits && valueChecker(run);
-  const own = await compileWhere(source, { relation, known: expected, describe, checkValues });
+  const own =
+    condition && (await compileWhere(source, condition, { relation, known: expected, describe, checkValues }));
   const positions = source.columns?.map((name) => requireName(name, fields, label));
   const selected = positions?.map((position) => ({ ...fields[position], hidden: false })) ?? fields;
   checkDistinct(namesOf(selected));
@@ -86,10 +88,9 @@ export async function describeSource(
 /** Files can give their condition a column in another type than they give the job, which gets only the rows that pass. */
 async function compileWhere(
   source: ParsedSource,
+  sql: Syntax,
   retyping: Omit<Retyping, 'expressions' | 'pinned'>,
-): Promise<Expr | undefined> {
-  const { where: sql } = source;
-  if (sql === undefined) return undefined;
+): Promise<Expr> {
   const { label, fields } = retyping.relation;
   const compile = (seen: readonly RelationField[]): Expr => compileCondition(sql, [{ label, fields: seen }]);
   const isText = 'files' in source || 'rows' in source;

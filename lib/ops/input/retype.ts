@@ -1,11 +1,10 @@
 import { sum } from '../../core/collections.ts';
 import { unlessInvalid } from '../../core/errors.ts';
 import { fieldNamed, findName, namesOf } from '../../core/names.ts';
-import { Tokens } from '../../core/tokens.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import { type DataType, nullable, STRING } from '../../core/types.ts';
 import { EQUAL, GREATER, LESS } from '../../expr/expr.ts';
-import { type Expr, readExpression, type Syntax } from '../../expr/index.ts';
+import { dottedNamesIn, type Expr, type Syntax, syntaxOf } from '../../expr/index.ts';
 import type { KnownField } from '../../files/text/survey.ts';
 import type { KnownFields, Relation, RelationField } from '../../table/relation.ts';
 
@@ -19,7 +18,7 @@ const MAX_COMBINATIONS = 3 ** 5;
 
 /** SQL that may name a source's columns. In what `compile` gives, those come first. */
 export interface SourceExpression {
-  sql: string;
+  sql: string | Syntax;
   compile(fields: readonly RelationField[]): Expr;
 }
 
@@ -178,22 +177,8 @@ function tryCompile({ compile }: SourceExpression, fields: readonly RelationFiel
   return unlessInvalid(() => compile(fields));
 }
 
-/** The tree of an expression, or undefined for text that is none. */
-export function syntaxOf(sql: string): Syntax | undefined {
-  return unlessInvalid(() => {
-    const tokens = new Tokens(sql);
-    const syntax = readExpression(tokens);
-    tokens.expectEnd();
-    return syntax;
-  });
-}
-
 /** The names in an expression that may be those of a source's columns: bare ones, and those after `s.`. */
-export function sourceNamesIn(sql: string): string[] {
-  const visit = (node: Syntax): string[] => {
-    if (node.kind !== 'name') return 'args' in node ? node.args.flatMap(visit) : [];
-    return node.path.slice(0, node.path[0].toLowerCase() === 's' ? 2 : 1);
-  };
-  const syntax = syntaxOf(sql);
-  return syntax ? visit(syntax) : [];
+export function sourceNamesIn(sql: string | Syntax): string[] {
+  const syntax = typeof sql === 'string' ? syntaxOf(sql) : sql;
+  return syntax ? dottedNamesIn(syntax).flatMap((path) => path.slice(0, path[0].toLowerCase() === 's' ? 2 : 1)) : [];
 }

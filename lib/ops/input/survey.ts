@@ -1,5 +1,5 @@
 import { mapConcurrently, range } from '../../core/collections.ts';
-import { findName, namesOf } from '../../core/names.ts';
+import { findName, findNamesakes, namesOf } from '../../core/names.ts';
 import type { Field } from '../../core/types.ts';
 import { KiB } from '../../core/units.ts';
 import { isUntyped } from '../../files/parquet/read-schema.ts';
@@ -114,12 +114,12 @@ async function survey(context: TaskContext, plan: SurveyPlan, given: InputFile):
     return { format, fields, precise: namesOf(fields).filter(isPrecise), unpacked };
   }
   const { surveyText } = await import('../../files/text/index.ts');
-  const hints = { known, infer: (name: string) => mayUse(mentions, name), keys, partBytes: SPLIT_BYTES, speculates };
+  const hints = {
+    known,
+    infer: (name: string) => !mentions || findNamesakes(name, mentions).length > 0,
+    keys,
+    partBytes: SPLIT_BYTES,
+    speculates,
+  };
   return { format: 'text', text: await surveyText(store, file, { format: textual, csv, toleratesBadRows }, hints) };
-}
-
-/** Whether the job's SQL may name a column. Words are compared one by one, as quoting may change what lies between the words of a name. */
-function mayUse(mentions: Mentions, name: string): boolean {
-  const words = name.toLowerCase().match(/[a-z0-9_]+/g) ?? [];
-  return mentions?.some((text) => words.every((word) => text.toLowerCase().includes(word))) ?? true;
 }

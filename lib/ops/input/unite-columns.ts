@@ -1,6 +1,6 @@
 import { positionIn } from '../../core/collections.ts';
 import { invalid, quote, unsupported } from '../../core/errors.ts';
-import { bindNames, checkDistinct, findName, findSpellings, namesOf } from '../../core/names.ts';
+import { bindNames, checkDistinct, findName, findNamesakes, namesOf } from '../../core/names.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import { type DataType, DOUBLE, type Field, isNested, isNumeric, nullable, STRING } from '../../core/types.ts';
 import { uniteTypes, widensTo } from '../../core/widening.ts';
@@ -122,7 +122,7 @@ function findUnreadable(column: number, having: readonly Surveyed[]): Pick<Relat
     const { name, unreadable } = survey.fields[positions[column]];
     const place = { file: file.name };
     if (unreadable) return { unreadable: unsupported(`${file.name}: ${unreadable}`, place).toJSON() };
-    if (findSpellings(name, survey.fields).findLast((at) => survey.fields[at].name === name) === positions[column])
+    if (findNamesakes(name, survey.fields).findLast((at) => survey.fields[at].name === name) === positions[column])
       continue;
     return { unreadable: invalid(`${file.name}: the column ${quote(name)} is named twice`, place).toJSON() };
   }

@@ -26,8 +26,8 @@ import {
   literalExpr,
   remapColumns,
   type ScopeRelation,
+  type Syntax,
 } from '../../expr/index.ts';
-import type { ParsedAssignment } from '../../spec/merge.ts';
 import { withErrorContext } from '../../table/error-context.ts';
 import { visibleColumns } from '../../table/relation.ts';
 import { sentColumns, type Target } from '../../table/target.ts';
@@ -35,7 +35,7 @@ import { assignColumn, isAbsent } from '../project.ts';
 import { compileOver, type MergeSide, type SourceField } from './computed.ts';
 import { parseJsonValues } from './json-values.ts';
 import { type Clause, type FunctionCall, type NewValue, type Program, sameValue } from './program.ts';
-import type { Rule, Rules } from './rules.ts';
+import type { Rule, Rules, RuleValue } from './rules.ts';
 
 const findPresence = finderBy(({ presenceOf }: SourceField) => presenceOf);
 
@@ -150,7 +150,7 @@ export class Compiler {
 
   async #clause({ when, condition, set }: Rule): Promise<Clause> {
     const scope = this.#scope(when);
-    const compiled = condition === undefined ? undefined : compileCondition(condition, scope, this.#options);
+    const compiled = condition && compileCondition(condition, scope, this.#options);
     if (!set) return { when, condition: compiled };
     const given = set === '*' ? this.#star(when) : await this.#mapping(set, scope);
     const values = sentColumns(this.#target).map((column) => {
@@ -212,7 +212,7 @@ export class Compiler {
     return { op: 'case', type: field.type, args: [isLacked, otherwise, value] };
   }
 
-  async #mapping(set: Record<string, ParsedAssignment>, scope: ScopeRelation[]): Promise<(NewValue | undefined)[]> {
+  async #mapping(set: Record<string, RuleValue>, scope: ScopeRelation[]): Promise<(NewValue | undefined)[]> {
     const values: (NewValue | undefined)[] = [];
     for (const [name, assignment] of Object.entries(set)) {
       if (/^_(ROW_ID|SEQUENCE_NUMBER|VALUE_KIND)$/i.test(name) && findName(name, this.#stored) < 0) {
@@ -230,14 +230,15 @@ export class Compiler {
   }
 
   /** Text that lacks its quotes can be valid SQL: `2026-01-31` is 1994, `007` is 7, and `True` is stored as `true`. */
-  #expression(sql: string, { type }: Field, scope: ScopeRelation[]): Expr {
+  #expression(sql: Syntax, { type }: Field, scope: ScopeRelation[]): Expr {
     const own = type.kind === 'string' ? compileValue(sql, scope, undefined, this.#options) : undefined;
     const isConstant = own?.op === 'literal' && own.value !== null;
     if (isConstant && (isNumeric(own.type) || own.type.kind === 'boolean')) {
+      const text = quote(sql.written ?? '');
       const meaning = own.type.kind === 'boolean' ? 'a truth value' : 'a number';
       throw invalid(
-        `${quote(sql)} is SQL for ${meaning}, and the column holds text; write lit(${quote(sql)}) in a program, ` +
-          `{ "literal": ${quote(sql)} } in a job spec, or single quotes in SQL`,
+        `${text} is SQL for ${meaning}, and the column holds text; write lit(${text}) in a program, ` +
+          `{ "literal": ${text} } in a job spec, or single quotes in SQL`,
       );
     }
     return compileValue(sql, scope, type, this.#options);
@@ -245,7 +246,7 @@ export class Compiler {
 
   /** A function's argument is the target's column where there is one of that name. `s.` picks the source's. */
   #call(
-    { fn, columns, perRow }: Extract<ParsedAssignment, { fn: string }>,
+    { fn, columns, perRow }: Extract<RuleValue, { fn: string }>,
     { type }: Field,
     scope: ScopeRelation[],
   ): FunctionCall {

@@ -2,9 +2,8 @@ import { positionIn } from '../../core/collections.ts';
 import { unlessInvalid } from '../../core/errors.ts';
 import { findName, requireName } from '../../core/names.ts';
 import { type DataType, nullable, TINYINT } from '../../core/types.ts';
-import { columnExpr, columnsOf, compileValue, type Expr, replaceColumns } from '../../expr/index.ts';
+import { columnExpr, columnsOf, compileValue, type Expr, replaceColumns, syntaxOf } from '../../expr/index.ts';
 import type { Relation, RelationField } from '../../table/relation.ts';
-import { syntaxOf } from '../input/retype.ts';
 import type { Projection } from '../project.ts';
 import type { Lowered } from './lower.ts';
 

@@ -1,7 +1,7 @@
 import { findName, namesOf } from '../../core/names.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import type { DataType } from '../../core/types.ts';
-import { compileCondition, compileValue, type Expr, type ScopeRelation } from '../../expr/index.ts';
+import { compileCondition, compileValue, type Expr, type ScopeRelation, type Syntax } from '../../expr/index.ts';
 import type { KnownFields, Relation, RelationField } from '../../table/relation.ts';
 import { type Changes, withChanges, withEvolvedColumns } from '../changed-columns.ts';
 import { valueChecker } from '../input/index.ts';
@@ -9,7 +9,7 @@ import { retypeColumns, type SourceExpression, sourceNamesIn, withInferred } fro
 import type { Load } from '../load.ts';
 import { requestedPartitioning } from '../target.ts';
 import { compileOver, isExpression } from './computed.ts';
-import { copiedColumn, hasStar, knownFields, mentionsOf, type Rules, takesAllColumns } from './rules.ts';
+import { assignmentsOf, copiedColumn, hasStar, knownFields, mentionsOf, type Rules, takesAllColumns } from './rules.ts';
 
 /**
  * Describes a merge's source, and finds the columns of the target that have to change for it. `declared` has the target's
@@ -23,18 +23,14 @@ export async function describeMergeSource(
 ): Promise<{ source: Relation; changes: Changes }> {
   const { spec } = load;
   const takesAll = takesAllColumns(rules, spec.evolveSchema);
+  const sourceKeys = rules.on.map(([, name]) => name);
+  const namesIn = (texts: string[]): string[] => texts.filter(isExpression).flatMap(sourceNamesIn);
   const describe = (known: KnownFields): Promise<Relation> =>
     load.describe(known, {
       mentions: takesAll ? undefined : mentionsOf(rules),
-      keys: [...rules.on.map(([, name]) => name), ...requestedPartitioning(spec.target)],
-      named: [
-        ...rules.orderBy,
-        ...[...rules.orderBy, ...rules.on.map(([, name]) => name)].filter(isExpression).flatMap(sourceNamesIn),
-      ],
-      outerKeys: rules.on
-        .map(([, name]) => name)
-        .filter(isExpression)
-        .flatMap(sourceNamesIn),
+      keys: [...sourceKeys, ...requestedPartitioning(spec.target)],
+      named: [...rules.orderBy, ...namesIn([...rules.orderBy, ...sourceKeys])],
+      outerKeys: namesIn(sourceKeys),
       takesPartialRows: rules.isStrategy,
     });
   const computed = await findComputedKeys(load, rules, () =>
@@ -87,9 +83,10 @@ function expressionsOf(
       sql,
       compile: (fields: readonly RelationField[]) => compileOver(sql, { label, fields }, 's', typeOf(name)),
     }));
-  const inClauses = clauses.flatMap(({ when, condition, set }): SourceExpression[] => {
+  const inClauses = clauses.flatMap((rule): SourceExpression[] => {
+    const { when, condition } = rule;
     if (when === 'bySource') return [];
-    const expression = (sql: string, compile: (scope: ScopeRelation[]) => Expr): SourceExpression => ({
+    const expression = (sql: Syntax, compile: (scope: ScopeRelation[]) => Expr): SourceExpression => ({
       sql,
       compile: (fields) =>
         compile([
@@ -97,7 +94,7 @@ function expressionsOf(
           ...(when === 'matched' ? [{ alias: 't', label, fields: target }] : []),
         ]),
     });
-    const values = Object.entries(typeof set === 'object' ? set : {}).flatMap(([name, value]) =>
+    const values = assignmentsOf(rule).flatMap(([name, value]) =>
       'sql' in value && copiedColumn(value, when) === undefined
         ? expression(value.sql, (scope) => compileValue(value.sql, scope, typeOf(name), { now }))
         : [],
@@ -111,8 +108,8 @@ function expressionsOf(
 
 /** A key keeps its type, and so does text that is stored as it is, since inference could spell it anew. */
 function pinnedColumns(rules: Rules, known: KnownFields): string[] {
-  const copied = rules.clauses.flatMap(({ when, set }) =>
-    Object.values(typeof set === 'object' ? set : {}).flatMap((value) => copiedColumn(value, when) ?? []),
+  const copied = rules.clauses.flatMap((rule) =>
+    assignmentsOf(rule).flatMap(([, value]) => copiedColumn(value, rule.when) ?? []),
   );
   const keys = rules.on.map(([name]) => name);
   const isStored = (name: string): boolean =>

@@ -28,7 +28,7 @@ import { describeMergeSource } from './describe.ts';
 import { findFunction } from './functions/call.ts';
 import { hasClause, type Program, remapClause } from './program.ts';
 import { recordsTask, relayChangesTask } from './rerouted-rows.ts';
-import { assignmentsOf, hasStar, type Rule, type Rules, rulesOf, takesAllColumns } from './rules.ts';
+import { assignmentsOf, hasStar, parseRule, type Rule, type Rules, rulesOf, takesAllColumns } from './rules.ts';
 import { locateTask, pairTask, relayKeysTask, relayMatchesTask, visitTask } from './shuffle-match.ts';
 import { prepareTask, relaySourceTask } from './source.ts';
 
@@ -81,7 +81,7 @@ export function matchAndCommit(planned: Merge, allowEmptySource: boolean | undef
 
 /** UPDATE and DELETE are merges with one clause and no source. */
 export async function modify(run: JobRun, spec: SpecOf<'update' | 'delete'>): Promise<Outcome> {
-  const clause: Rule = { when: 'matched', condition: spec.where, set: spec.op === 'update' ? spec.set : undefined };
+  const clause = parseRule('matched', spec.where, spec.op === 'update' ? spec.set : undefined);
   if (clause.set && Object.keys(clause.set).length === 0) throw invalid('the update sets no column');
   await checkFunctions(run, [clause]);
   return changeTarget(run, spec.target, async (found) => {
@@ -184,7 +184,7 @@ function checkMissingColumns(
 }
 
 async function checkFunctions(run: JobRun, clauses: readonly Rule[]): Promise<void> {
-  for (const value of assignmentsOf(clauses)) if ('fn' in value) await findFunction(run.context, value.fn);
+  for (const [, value] of clauses.flatMap(assignmentsOf)) if ('fn' in value) await findFunction(run.context, value.fn);
 }
 
 /** Lists the source's columns under the names that they would have in the target. */

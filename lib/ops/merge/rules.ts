@@ -1,21 +1,27 @@
-import { positionIn } from '../../core/collections.ts';
+import { mapRecord, positionIn } from '../../core/collections.ts';
 import { invalid } from '../../core/errors.ts';
-import { findName, findSpellings, namesOf } from '../../core/names.ts';
+import { findName, findNamesakes, namesOf } from '../../core/names.ts';
 import { type Field, nullable } from '../../core/types.ts';
+import { parseExpression, type Syntax } from '../../expr/index.ts';
 import type { ParsedAssignment } from '../../spec/merge.ts';
 import type { SpecOf } from '../../spec/spec.ts';
+import { withErrorContext } from '../../table/error-context.ts';
 import type { UpsertRules } from '../../table/keyed.ts';
 import type { RelationField } from '../../table/relation.ts';
 import type { FoundTarget } from '../../table/target.ts';
+import { sourceNamesIn } from '../input/retype.ts';
 import type { Ordering } from './order.ts';
 
 export type When = 'matched' | 'notMatched' | 'bySource';
 
-/** A clause as the spec gives it. One without `set` deletes. */
+/** Where a column's new value comes from. */
+export type RuleValue = { sql: Syntax } | Exclude<ParsedAssignment, { sql: string }>;
+
+/** A clause with its SQL parsed, but not yet typed. One without `set` deletes. */
 export interface Rule {
   when: When;
-  condition?: string;
-  set?: '*' | Record<string, ParsedAssignment>;
+  condition?: Syntax;
+  set?: '*' | Record<string, RuleValue>;
 }
 
 /** A merge's options with their defaults, and a strategy spelled out as clauses. */
@@ -33,24 +39,34 @@ export interface Rules extends Omit<UpsertRules, 'descending'> {
 }
 
 const OPTION_NAMES = { matched: 'whenMatched', notMatched: 'whenNotMatched', bySource: 'whenNotMatchedBySource' };
-const LONE_COLUMN = /^\s*(s\.)?(?:(?!(?:null|true|false)\s*$)([\p{L}_][\p{L}\p{N}_]*)|[`"]([^`"]+)[`"])\s*$/iu;
 const UPDATE_ALL: Rule = { when: 'matched', set: '*' };
 const INSERT_ALL: Rule = { when: 'notMatched', set: '*' };
 const STRATEGIES = { upsert: [UPDATE_ALL, INSERT_ALL], update: [UPDATE_ALL], insert: [INSERT_ALL] };
 
+export function parseRule(
+  when: When,
+  condition: string | undefined,
+  set?: '*' | Record<string, ParsedAssignment>,
+): Rule {
+  const parseValue = (value: ParsedAssignment, name: string): RuleValue =>
+    'sql' in value ? { sql: withErrorContext(name, undefined, () => parseExpression(value.sql)) } : value;
+  return {
+    when,
+    condition: condition === undefined ? undefined : parseExpression(condition),
+    set: typeof set === 'object' ? mapRecord(set, parseValue) : set,
+  };
+}
+
 function clausesOf(spec: SpecOf<'merge'>, label: string, columns: readonly string[]): Rule[] {
-  const rules = (when: When, given: SpecOf<'merge'>['whenMatched'] = []): Rule[] =>
-    given.map((clause) => ({ when, condition: clause.condition, set: 'update' in clause ? clause.update : undefined }));
+  const changes = (when: When, given: SpecOf<'merge'>['whenMatched'] = []): Rule[] =>
+    given.map((clause) => parseRule(when, clause.condition, 'update' in clause ? clause.update : undefined));
+  const inserts = (spec.whenNotMatched ?? []).map(({ condition, insert }) =>
+    parseRule('notMatched', condition, Array.isArray(insert) ? byPosition(insert, label, columns) : insert),
+  );
   const clauses = [
-    ...rules('matched', spec.whenMatched),
-    ...(spec.whenNotMatched ?? []).map(
-      ({ condition, insert }): Rule => ({
-        when: 'notMatched',
-        condition,
-        set: Array.isArray(insert) ? byPosition(insert, label, columns) : insert,
-      }),
-    ),
-    ...rules('bySource', spec.whenNotMatchedBySource),
+    ...changes('matched', spec.whenMatched),
+    ...inserts,
+    ...changes('bySource', spec.whenNotMatchedBySource),
   ];
   if (spec.strategy && clauses.length > 0) throw invalid('a merge takes a strategy or clauses, and not both');
   if (spec.strategy) return STRATEGIES[spec.strategy];
@@ -135,24 +151,29 @@ export function alwaysInserts({ clauses }: Rules): boolean {
   return clauses.some(({ when, condition }) => when === 'notMatched' && condition === undefined);
 }
 
-export function assignmentsOf(clauses: readonly Rule[]): ParsedAssignment[] {
-  return clauses.flatMap(({ set }) => (typeof set === 'object' ? Object.values(set) : []));
+/** The columns that a clause names, each with its value. */
+export function assignmentsOf({ set }: Rule): [name: string, value: RuleValue][] {
+  return typeof set === 'object' ? Object.entries(set) : [];
 }
 
-/** All the names and SQL through which a merge can read a column of its source, other than by `*`. */
+/** All the names by which a merge can read a column of its source, other than by `*`. */
 export function mentionsOf({ on, orderBy, clauses }: Rules): string[] {
-  return [
-    ...on.map(([, name]) => name),
-    ...orderBy,
+  const values = clauses.flatMap(assignmentsOf).map(([, value]) => value);
+  const texts = [...on.map(([, name]) => name), ...orderBy];
+  const expressions = [
+    ...texts,
     ...clauses.flatMap(({ condition }) => condition ?? []),
-    ...assignmentsOf(clauses).flatMap((value) => ('sql' in value ? [value.sql] : 'fn' in value ? value.columns : [])),
+    ...values.flatMap((value) => ('sql' in value ? value.sql : [])),
   ];
+  const args = values.flatMap((value) => ('fn' in value ? value.columns : []));
+  return [...texts, ...expressions.flatMap(sourceNamesIn), ...args, ...args.map((name) => name.replace(/^s\./, ''))];
 }
 
 /** The source's column, where a value is nothing else. An insert sees no other columns, so there it needs no alias. */
-export function copiedColumn(value: ParsedAssignment, when: When): string | undefined {
-  const [, alias, word, quoted] = ('sql' in value && LONE_COLUMN.exec(value.sql)) || [];
-  return alias || when === 'notMatched' ? (word ?? quoted) : undefined;
+export function copiedColumn(value: RuleValue, when: When): string | undefined {
+  const path = 'sql' in value && value.sql.kind === 'name' ? value.sql.path : [];
+  if (path.length === 2) return path[0].toLowerCase() === 's' ? path[1] : undefined;
+  return path.length === 1 && when === 'notMatched' ? path[0] : undefined;
 }
 
 /**
@@ -172,9 +193,9 @@ export function knownFields(rules: Rules, target: readonly RelationField[], comp
   const named = target
     .filter(({ name, hidden }) => !hidden && findName(name, keyNames) < 0)
     .flatMap(({ name }) => bound(name, name));
-  const assigned = rules.clauses.flatMap(({ when, set }) =>
-    Object.entries(typeof set === 'object' ? set : {}).flatMap(([name, value]) => {
-      const copied = copiedColumn(value, when);
+  const assigned = rules.clauses.flatMap((rule) =>
+    assignmentsOf(rule).flatMap(([name, value]) => {
+      const copied = copiedColumn(value, rule.when);
       return copied === undefined ? [] : bound(name, copied);
     }),
   );
@@ -183,7 +204,7 @@ export function knownFields(rules: Rules, target: readonly RelationField[], comp
   // A name binds in the first of its ways, but the target may itself have names that differ only in case.
   const isNamed = (field: Field): boolean => positionIn(named, field) >= 0;
   const isTaken = (field: Field, index: number): boolean =>
-    findSpellings(field.name, all).some((other) => other < index && !(isNamed(all[other]) && isNamed(field)));
+    findNamesakes(field.name, all).some((other) => other < index && !(isNamed(all[other]) && isNamed(field)));
   const placeOf = ({ name }: Field): number => {
     const [targetName] = on.find(([, sourceName]) => sourceName === name) ?? [name];
     const position = findName(targetName, target);

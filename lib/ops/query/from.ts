@@ -2,15 +2,9 @@ import { invalid, quote } from '../../core/errors.ts';
 import { call } from '../../expr/calls.ts';
 import { EQUAL } from '../../expr/expr.ts';
 import type { Expr } from '../../expr/index.ts';
+import { dottedNamesIn } from '../../expr/index.ts';
 import { compare } from '../../expr/predicates.ts';
-import {
-  dottedNamesIn,
-  type From,
-  type FromItem,
-  type JoinClause,
-  type Subquery,
-  subqueriesIn,
-} from '../../spec/query/syntax.ts';
+import { type From, type FromItem, type JoinClause, type Subquery, subqueriesIn } from '../../spec/query/syntax.ts';
 import { type Relation, visibleColumns } from '../../table/relation.ts';
 import { KEEPS, keepsAny } from '../join/kernel/side.ts';
 import { type Both, both, other, SIDES, type SideName } from '../join/plan.ts';

@@ -1,6 +1,6 @@
 import { invalid, quote } from '../../core/errors.ts';
-import { findSpellings, suggest } from '../../core/names.ts';
-import { CLOCK_NAMES, compileSyntax, rowField } from '../../expr/bind.ts';
+import { findNamesakes, suggest } from '../../core/names.ts';
+import { CLOCK_NAMES, compileValue, rowField } from '../../expr/bind.ts';
 import type { Expr, Syntax } from '../../expr/index.ts';
 import { asCondition } from '../../expr/predicates.ts';
 import { hasPrefix, isForm, type QueryForm } from '../../spec/query/syntax.ts';
@@ -60,7 +60,7 @@ export function findColumn(
       length === 0 ? !needsPrefix : prefixes.some((prefix) => prefix.length === length && hasPrefix(path, prefix));
     const mayHaveFields = ({ value }: NamedColumn): boolean =>
       length === path.length - 1 || !value || value.type.kind === 'row';
-    const alike = findSpellings(path[length], columns)
+    const alike = findNamesakes(path[length], columns)
       .map((position) => columns[position])
       .filter((column) => fits(column) && mayHaveFields(column));
     const visible = alike.some(({ hidden }) => !hidden) ? alike.filter(({ hidden }) => !hidden) : alike;
@@ -75,7 +75,7 @@ export function findColumn(
 }
 
 export function bindValue(scope: QueryScope, syntax: Syntax, now: number): Expr {
-  return compileSyntax(syntax, { now, resolve: (node) => resolve(scope, node) });
+  return compileValue(syntax, [], undefined, { now, resolve: (node) => resolve(scope, node) });
 }
 
 export function bindCondition(scope: QueryScope, syntax: Syntax, now: number): Expr {

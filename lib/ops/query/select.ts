@@ -1,18 +1,16 @@
 import { positionIn } from '../../core/collections.ts';
 import { invalid, quote } from '../../core/errors.ts';
-import { findName, findSpellings, requireName } from '../../core/names.ts';
+import { findName, findNamesakes, requireName } from '../../core/names.ts';
 import { BIGINT } from '../../core/types.ts';
 import { unify } from '../../expr/coerce.ts';
 import type { ExprOf } from '../../expr/expr.ts';
 import { checkConstants } from '../../expr/fold.ts';
-import { columnExpr, type Expr, formatExpression, type Syntax } from '../../expr/index.ts';
+import { columnExpr, dottedNamesIn, type Expr, formatExpression, nodesOf, type Syntax } from '../../expr/index.ts';
 import {
-  dottedNamesIn,
   type FormOf,
   formsIn,
   hasPrefix,
   isForm,
-  nodesOf,
   type Query,
   type Select,
   type SelectItem,
@@ -199,7 +197,7 @@ function withAliasesExpanded(syntax: Syntax, columns: readonly NamedColumn[], ou
   const output = outputNamed(syntax, outputs);
   if (!output || syntax.kind !== 'name') return syntax;
   const [name] = syntax.path;
-  const inputs = findSpellings(name, columns).filter((position) => !columns[position].needsPrefix);
+  const inputs = findNamesakes(name, columns).filter((position) => !columns[position].needsPrefix);
   return inputs.length === 1 ? syntax : output;
 }
 

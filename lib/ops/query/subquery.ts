@@ -4,19 +4,20 @@ import { invalid, quote } from '../../core/errors.ts';
 import { BIGINT, BOOLEAN } from '../../core/types.ts';
 import { call } from '../../expr/calls.ts';
 import { EQUAL, type ExprOf, GREATER } from '../../expr/expr.ts';
-import { columnExpr, type Expr, isNull, literalExpr, remapColumns, type Syntax } from '../../expr/index.ts';
+import {
+  columnExpr,
+  dottedNamesIn,
+  type Expr,
+  isNull,
+  literalExpr,
+  remapColumns,
+  type Syntax,
+} from '../../expr/index.ts';
 import { NULL } from '../../expr/literal.ts';
 import { caseOf } from '../../expr/operators.ts';
 import { compare, not, or } from '../../expr/predicates.ts';
 import type { TaskKind } from '../../job/task.ts';
-import {
-  dottedNamesIn,
-  formsIn,
-  isForm,
-  type Select,
-  type Subquery,
-  writtenConjuncts,
-} from '../../spec/query/syntax.ts';
+import { formsIn, isForm, type Select, type Subquery, writtenConjuncts } from '../../spec/query/syntax.ts';
 import type { Scan, Split } from '../../table/relation.ts';
 import { type Both, type JoinSources, SIDES } from '../join/plan.ts';
 import { type AggregateCall, aggregated } from './aggregate.ts';

@@ -1,7 +1,7 @@
 import { invalid, quote } from '../../core/errors.ts';
 import { findName } from '../../core/names.ts';
 import type { Tokens } from '../../core/tokens.ts';
-import { readExpression, type Syntax } from '../../expr/index.ts';
+import { dottedNamesIn, readExpression, type Syntax } from '../../expr/index.ts';
 import { queryForms } from './forms.ts';
 import {
   isAhead,
@@ -13,17 +13,7 @@ import {
   readTimeTravel,
   refuseForms,
 } from './names.ts';
-import {
-  dottedNamesIn,
-  type From,
-  type FromItem,
-  type JoinClause,
-  type OrderTerm,
-  type Query,
-  type Select,
-  type SelectItem,
-  type StoredName,
-} from './syntax.ts';
+import type { From, FromItem, JoinClause, OrderTerm, Query, Select, SelectItem, StoredName } from './syntax.ts';
 import { ONE_GROUPING, SqlTokens } from './unsupported.ts';
 
 /** Every later pass recurses over the tree, so this bounds their stacks too. */

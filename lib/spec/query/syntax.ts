@@ -1,4 +1,4 @@
-import { formatExpression, type Syntax } from '../../expr/index.ts';
+import { formatExpression, nodesOf, type Syntax } from '../../expr/index.ts';
 import type { JoinSettings } from '../source.ts';
 
 /** A column of a query whose name starts like this is hidden. Statements give such names to what they compute. */
@@ -93,11 +93,6 @@ export function seeking(values: Syntax[], subquery: Subquery): Subquery {
   return { ...subquery, args: values, text: `((${values.map(formatExpression).join(', ')}) IN ${subquery.queryText})` };
 }
 
-/** The nodes of an expression, each after those inside it. It does not enter the queries of subqueries. */
-export function nodesOf(syntax: Syntax): Syntax[] {
-  return 'args' in syntax ? [...syntax.args.flatMap(nodesOf), syntax] : [syntax];
-}
-
 export function isForm<Form extends QueryForm['form']>(syntax: Syntax, ...forms: Form[]): syntax is FormOf<Form> {
   return syntax.kind === 'extension' && forms.includes((syntax as QueryForm).form as Form);
 }
@@ -108,11 +103,6 @@ export function formsIn<Form extends QueryForm['form']>(syntax: Syntax, ...forms
 
 export function subqueriesIn(syntax: Syntax): Subquery[] {
   return formsIn(syntax, 'scalar', 'exists', 'in');
-}
-
-/** The dotted names in an expression, outside its subqueries. */
-export function dottedNamesIn(syntax: Syntax): string[][] {
-  return nodesOf(syntax).flatMap((node) => (node.kind === 'name' ? [node.path] : []));
 }
 
 export function writtenConjuncts(syntax: Syntax | undefined): Syntax[] {

@@ -1,6 +1,5 @@
 import { quoteName } from '../../core/tokens.ts';
-import type { Syntax } from '../../expr/index.ts';
-import { syntaxOf } from '../../ops/input/retype.ts';
+import { dottedNamesIn, syntaxOf } from '../../expr/index.ts';
 import { isExpression } from '../../ops/merge/computed.ts';
 import type { ParsedAssignment } from '../../spec/merge.ts';
 import type { SpecOf } from '../../spec/spec.ts';
@@ -75,9 +74,9 @@ function isColumn(value: ParsedAssignment | undefined, name: string): boolean {
 }
 
 function readsOnlySource(value: ParsedAssignment): boolean {
-  const isBlind = (syntax: Syntax | undefined): boolean => {
-    if (syntax?.kind === 'name') return /^(s\..|current_(date|timestamp)$)/i.test(syntax.path.join('.'));
-    return syntax !== undefined && (!('args' in syntax) || syntax.args.every(isBlind));
+  const isBlind = (sql: string): boolean => {
+    const syntax = syntaxOf(sql);
+    return !!syntax && dottedNamesIn(syntax).every((path) => /^(s\..|current_(date|timestamp)$)/i.test(path.join('.')));
   };
-  return ('sql' in value ? [value.sql] : 'fn' in value ? value.columns : []).map(syntaxOf).every(isBlind);
+  return ('sql' in value ? [value.sql] : 'fn' in value ? value.columns : []).every(isBlind);
 }
