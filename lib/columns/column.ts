@@ -156,7 +156,15 @@ export function valueBytes(column: BytesColumn): number {
   return column.dictionary ? expandedBytes(column.dictionary) : column.offsets[column.length] - column.offsets[0];
 }
 
-export function expandedBytes({ entries: { offsets }, indexes }: Dictionary): number {
+const expandedSizes = new WeakMap<Dictionary, number>();
+
+export function expandedBytes(dictionary: Dictionary): number {
+  const size = expandedSizes.get(dictionary) ?? addLengths(dictionary.entries.offsets, dictionary.indexes);
+  expandedSizes.set(dictionary, size);
+  return size;
+}
+
+function addLengths(offsets: Int32Array, indexes: Int32Array): number {
   let size = 0;
   for (let row = 0; row < indexes.length; row++) {
     const entry = indexes[row];

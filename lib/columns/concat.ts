@@ -27,8 +27,9 @@ export function concat(columns: readonly Column[]): Column {
   const [first] = columns;
   if (columns.length === 1) return first;
   const shared = sharedDictionary(columns);
-  if (shared) return lookUp(shared.entries, concatArrays(Int32Array, shared.indexes));
-  const nulls = concatNulls(columns);
+  const mayHaveNulls = columns.some((column) => column.nulls);
+  if (shared) return lookUp(shared.entries, concatArrays(Int32Array, shared.indexes), mayHaveNulls);
+  const nulls = mayHaveNulls ? concatNulls(columns) : undefined;
   switch (first.layout) {
     case 'fixed':
       return fixedColumn(first.type, concatArrays(Int32Array, columns.map(wordsOf)), nulls);
@@ -147,8 +148,7 @@ export function fillWith<T extends Uint8Array | Int32Array>(whole: T, parts: rea
   return whole;
 }
 
-function concatNulls(columns: readonly Column[]): Uint8Array | undefined {
-  if (columns.every((column) => !column.nulls)) return undefined;
+function concatNulls(columns: readonly Column[]): Uint8Array {
   const masks = columns.map((column) => column.nulls ?? new Uint8Array(column.length));
   return concatArrays(Uint8Array, masks);
 }

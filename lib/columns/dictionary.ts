@@ -24,9 +24,9 @@ const MAX_ENTRIES = 4096;
 const MAX_ENTRY_BYTES = MiB;
 
 /** The entries at some indexes, where -1 gives NULL. The entries must differ, and none may be NULL. */
-export function lookUp(entries: BytesColumn, indexes: Int32Array): Column {
+export function lookUp(entries: BytesColumn, indexes: Int32Array, mayHaveNulls = true): Column {
   const dictionary = { entries, indexes };
-  const nulls = nullsOf(indexes);
+  const nulls = mayHaveNulls ? nullsOf(indexes) : undefined;
   return isWorthKeeping(entries, indexes.length)
     ? new DictionaryColumn(dictionary, nulls)
     : expandDictionary(dictionary, nulls);

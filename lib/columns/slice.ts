@@ -6,7 +6,8 @@ import { countedFrom } from './positions.ts';
 export function slice(column: Column, start: number, end: number): Column {
   if (start === 0 && end === column.length) return column;
   const dictionary = dictionaryOf(column);
-  if (dictionary) return lookUp(dictionary.entries, dictionary.indexes.subarray(start, end));
+  if (dictionary)
+    return lookUp(dictionary.entries, dictionary.indexes.subarray(start, end), column.nulls !== undefined);
   const length = end - start;
   const nulls = column.nulls?.subarray(start, end);
   switch (column.layout) {

@@ -59,7 +59,8 @@ function copyStretches(column: Column, rows: Int32Array, stretches: readonly num
   if (column.layout !== 'fixed' && column.layout !== 'bytes') return gather(column, rows, false);
   const dictionary = dictionaryOf(column);
   if (dictionary) {
-    return lookUp(dictionary.entries, copyRanges(dictionary.indexes, stretches, 1, new Int32Array(rows.length)));
+    const indexes = copyRanges(dictionary.indexes, stretches, 1, new Int32Array(rows.length));
+    return lookUp(dictionary.entries, indexes, column.nulls !== undefined);
   }
   const nulls = column.nulls && copyRanges(column.nulls, stretches, 1, new Uint8Array(rows.length));
   if (column.layout === 'fixed') {
@@ -111,7 +112,8 @@ export function constant(type: DataType, value: Value, length: number): Column {
 
 function gather(column: Column, rows: Int32Array, gaps: boolean): Column {
   const dictionary = dictionaryOf(column);
-  if (dictionary) return lookUp(dictionary.entries, compose(dictionary.indexes, rows));
+  if (dictionary)
+    return lookUp(dictionary.entries, compose(dictionary.indexes, rows), gaps || column.nulls !== undefined);
   const nulls = gaps || column.nulls ? gatherNulls(column.nulls, rows) : undefined;
   switch (column.layout) {
     case 'fixed':
