@@ -1,7 +1,10 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { openLake } from '../../../lib/api/index.ts';
 import { range } from '../../../lib/core/collections.ts';
 import { parseSpec } from '../../../lib/spec/spec.ts';
 import { pathsOf, tablesOf } from '../../../lib/spec/visit.ts';
+import { cliIn, tempFolder } from '../../support/cli.ts';
 import { testLake } from '../../support/lake.ts';
 import { counted, upsert, write } from './disk.ts';
 
@@ -131,4 +134,15 @@ test('a damaged file that an upsert does not need stays, and fails only a compac
   expect(counted(await lake.run(upsert('t/', [{ id: 40 }])))).toMatchObject({ inserted: 1, preserved: 40 });
   await expect(lake.run(COMPACT)).rejects.toMatchObject({ kind: 'corrupt' });
   expect(await dataFiles(lake)).toHaveLength(41);
+});
+
+test('the library and the command compact a folder', async () => {
+  const root = tempFolder();
+  const folder = (await openLake(join(root, 'warehouse'))).folder(join(root, 't'));
+  for (const id of range(5)) await folder.write([{ id }]);
+  expect((await folder.compact()).upkeep).toMatchObject([{ filesRemoved: 5, filesAdded: 1 }]);
+  await folder.write([{ id: 5 }]);
+  const { stdout } = await cliIn(root)(['compact', 't/', '--full']);
+  expect(stdout).toMatch(/^t\/: compacted 2 files of .* into 1 of [^.]*B\.\n$/);
+  expect(await folder.read().count()).toBe(6);
 });

@@ -67,6 +67,26 @@ test.each([[[]], [['size']]])("a folder that overwrites itself by %j keeps Arrow
   expect(fields.map(({ name, type }) => `${name} ${type}`)).toEqual(stored.map(([name, type]) => `${name} ${type}`));
 });
 
+test("a compaction keeps Arrow's schema", async () => {
+  const { lake, footersOf } = await lakeWith(arrowFile(1), arrowFile(2));
+  const before = await lake.rows('f/');
+  const { insertedFiles } = await lake.run({ op: 'compact', table: 'f/', full: true });
+  const [{ properties }] = await footersOf({ rewrittenFiles: [], insertedFiles });
+  const { fields } = arrow.tableFromIPC(Buffer.from(propertyText(properties, 'ARROW:schema'), 'base64')).schema;
+  expect(fields.map(({ type }) => String(type))).toEqual(Object.values(ARROW_FIELDS).map(String));
+  expect(Object.fromEntries(fields[1].metadata)).toEqual(ENUM);
+  expect(await lake.rows('f/')).toEqual(before);
+});
+
+test('a compaction keeps INT96', async () => {
+  const { lake, footersOf } = await lakeWith(fixture('spark'), fixture('spark'));
+  const before = await lake.rows('f/');
+  const { insertedFiles } = await lake.run({ op: 'compact', table: 'f/', full: true });
+  const [{ schema }] = await footersOf({ rewrittenFiles: [], insertedFiles });
+  expect(schema.map(({ type }) => type)).toContain(Physical.int96);
+  expect(await lake.rows('f/')).toEqual(before);
+});
+
 test.each([1, 2])("a value that Arrow's schema rules out is refused for the id %i", async (id) => {
   const { lake } = await lakeWith(arrowFile(1));
   await expect(lake.run(upsert('f/', [{ id, size: 'l' }]))).rejects.toMatchObject(refusal('invalid', 'Enum'));
