@@ -8,11 +8,12 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { openLake } from 'lakemerge';
 import { expect, onTestFinished, test } from 'vitest';
+import { range } from '../../lib/core/collections.ts';
 import { GiB } from '../../lib/core/units.ts';
 import { filesOf } from '../../lib/runners/stack/deployment.ts';
 import { JobTable } from '../../lib/runners/stack/job-table.ts';
 import { parseSpec } from '../../lib/spec/spec.ts';
-import { idsUpTo, newName, rowsOf } from '../runners/contract.ts';
+import { newName, rowsOf } from '../runners/contract.ts';
 import { deployment, store } from './stack.ts';
 
 const ROWS_PER_FILE = 25_000;
@@ -21,11 +22,11 @@ test('a function with two cores divides a heavy stage between two threads', asyn
   const folder = await mkdtemp(join(tmpdir(), 'lakemerge-cores-'));
   onTestFinished(() => rm(folder, { recursive: true }));
   const { warehouse } = deployment;
-  const [id, target, lake] = [randomUUID(), newName(), await openLake(warehouse)];
-  for (const from of [1, ROWS_PER_FILE + 1]) {
-    const rows = idsUpTo(ROWS_PER_FILE, from).map((id) => ({ id, note: randomBytes(1000).toString('hex') }));
-    await lake.table(target).write(rows);
-  }
+  const [id, target, lake] = [randomUUID(), newName(), await openLake(warehouse, { ledger: deployment.ledger })];
+  // Two files of 40 MB are enough work for two threads.
+  const noise = () => range(ROWS_PER_FILE).map(() => ({ note: randomBytes(1600).toString('base64') }));
+  await lake.table(target).write(noise());
+  await lake.table(target).write(noise());
 
   const spec = parseSpec({ op: 'update', target, set: { note: { fn: 'nameThread', columns: 'note' } } });
   const { job: location, scratch } = filesOf(deployment, id);
@@ -44,9 +45,9 @@ test('a function with two cores divides a heavy stage between two threads', asyn
   };
   const script = `const { handler } = await import('${pathToFileURL('dist/lambda/advance.mjs')}');
     await handler({ job: '${id}', step: 0 }, { getRemainingTimeInMillis: () => 900_000 });`;
-  await promisify(execFile)(process.execPath, ['--input-type=module', '--eval', script], { env, timeout: 120_000 });
+  await promisify(execFile)(process.execPath, ['--input-type=module', '--eval', script], { env, timeout: 60_000 });
 
   const rows = await rowsOf(lake, target);
-  expect(rows.map((row) => row.id)).toEqual(idsUpTo(2 * ROWS_PER_FILE));
+  expect(rows).toHaveLength(2 * ROWS_PER_FILE);
   expect([...new Set(rows.map(({ note }) => note))].sort()).toEqual(['main', 'other']);
 });
