@@ -1,6 +1,6 @@
 import type { Column } from '../../columns/column.ts';
 import { formatType } from '../../core/type-syntax.ts';
-import { type Field, nullable } from '../../core/types.ts';
+import { type DataType, type Field, nullable } from '../../core/types.ts';
 import type { Chunk } from './chunk.ts';
 import { Codec, Encoding, type SchemaElement } from './metadata.ts';
 import { schemaElements } from './write-schema.ts';
@@ -16,38 +16,41 @@ export interface StoredForm {
   extremes(): Column | undefined;
 }
 
+/** An origin must not refer to its arrays: V8 would then keep each decoded column until a full collection. */
 interface Origin extends StoredForm {
-  column: Column;
+  type: DataType;
   element: SchemaElement;
+  arrayCount: number;
 }
 
-const origins = new WeakMap<Int32Array, Origin>();
+const origins = new WeakMap<ArrayBufferView, Origin>();
 
 export function rememberStoredForm(column: Column, element: SchemaElement, form: StoredForm): void {
-  const identity = identityOf(column);
   const { codec, encodings } = form.chunk.metadata;
   // Shared prefixes must not travel into a file that any reader may open.
-  const suitsAnyFile = codec === Codec.zstd && !encodings.includes(Encoding.deltaBytes);
-  if (identity && suitsAnyFile) origins.set(identity, { ...form, column, element });
+  if (codec !== Codec.zstd || encodings.includes(Encoding.deltaBytes)) return;
+  const arrays = arraysOf(column);
+  const origin = { ...form, type: column.type, element, arrayCount: arrays.length };
+  for (const array of arrays) origins.set(array, origin);
 }
 
 /** Finds the chunk that a column was decoded from, if it is also the chunk for this field. */
 export function storedFormOf(column: Column, field: Field): StoredForm | undefined {
-  const identity = identityOf(column);
-  const origin = identity && origins.get(identity);
-  if (!origin || origin.column.nulls !== column.nulls || bytesIn(origin.column) !== bytesIn(column)) return undefined;
+  const found = arraysOf(column).map((array) => origins.get(array));
+  const [origin] = found;
+  if (!origin || origin.arrayCount !== found.length || found.some((other) => other !== origin)) return undefined;
   const [stored, wanted] = [origin.element, schemaElements(field)[0]].map(({ type, typeLength, repetition }) =>
     String([type, typeLength, repetition]),
   );
-  const sameType = formatType(nullable(origin.column.type)) === formatType(nullable(field.type));
+  const sameType = formatType(nullable(origin.type)) === formatType(nullable(field.type));
   return sameType && stored === wanted ? origin : undefined;
 }
 
-function identityOf(column: Column): Int32Array | undefined {
-  if (column.layout === 'bytes') return column.dictionary?.indexes ?? column.offsets;
-  return column.layout === 'fixed' ? column.words : undefined;
-}
-
-function bytesIn(column: Column): Uint8Array | undefined {
-  return column.layout === 'bytes' ? (column.dictionary?.entries ?? column).bytes : undefined;
+/** The arrays that make up a scalar column. */
+function arraysOf(column: Column): ArrayBufferView[] {
+  const nulls = column.nulls ? [column.nulls] : [];
+  if (column.layout === 'fixed') return [column.words, ...nulls];
+  if (column.layout !== 'bytes') return [];
+  const { dictionary } = column;
+  return [...(dictionary ? [dictionary.indexes, dictionary.entries.bytes] : [column.offsets, column.bytes]), ...nulls];
 }
