@@ -1,19 +1,23 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { MiB } from './units.ts';
+import { KiB, MiB } from './units.ts';
 
 /**
  * A job makes and drops hundreds of megabytes of typed arrays beside a heap of ten. Left alone, V8 marks that whole
- * heap for every 30 MB of them, which takes a quarter of the job's CPU. Most of the arrays die young, and a collection
- * of the young generation frees those in a twentieth of the time.
+ * heap for every 20 or 30 MB of them, and then compiles its hot loops again, which takes a third of the job's CPU.
+ * Most of the arrays die young, and a collection of the young generation frees those in a twentieth of the time.
  */
 
 /** An array that outlives two collections stays until a full one, so a step must cover the work on a batch. */
-const STEP_BYTES = 12 * MiB;
-/** V8 begins a full collection when it holds four times what its heap had after the last. This raises that limit. */
-const BALLAST_BYTES = 12 * MiB;
+const STEP_BYTES = 20 * MiB;
+/**
+ * V8 begins a full collection when heap and arrays together have grown to a multiple of the last heap. That multiple is 4
+ * while the heap's old generation takes in several megabytes a second, and otherwise falls to 1.1. So one ballast makes
+ * the heap larger, and another is replaced at each step.
+ */
+const BALLAST_BYTES = { kept: 12 * MiB, replaced: 384 * KiB };
 
-const ballast = [0.5];
+const ballast: { kept?: number[]; replaced?: number[] } = {};
 let collect: NodeJS.GCFunction | undefined;
 let least = Infinity;
 
@@ -22,10 +26,18 @@ export function collectYoungArrays(): void {
   const held = getHeapStatistics().external_memory;
   least = Math.min(least, held);
   if (held - least < STEP_BYTES) return;
-  ballast.length = BALLAST_BYTES / Float64Array.BYTES_PER_ELEMENT;
+  ballast.kept ??= doubles(BALLAST_BYTES.kept);
+  ballast.replaced = doubles(BALLAST_BYTES.replaced);
   collect ??= globalThis.gc ?? exposeCollector();
   collect?.({ type: 'minor' });
   least = getHeapStatistics().external_memory;
+}
+
+/** An array in the heap that a collection need not look into. */
+function doubles(bytes: number): number[] {
+  const array = [0.5];
+  array.length = bytes / Float64Array.BYTES_PER_ELEMENT;
+  return array;
 }
 
 /**
