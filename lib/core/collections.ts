@@ -22,11 +22,10 @@ export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Ma
  * search for each of a table's columns takes linear time. Such a list may grow afterwards, but must not otherwise change.
  */
 export function finderBy<T, Key>(keyOf: (item: T) => Key): (list: readonly T[], key: Key) => readonly number[] {
-  const indexes = new WeakMap<readonly T[], { length: number; positions: Map<Key, number[]> }>();
+  const indexOf = memoized((_: readonly T[]) => ({ length: 0, positions: new Map<Key, number[]>() }));
   return (list, key) => {
     if (list.length <= SHORT_LIST) return [...list.keys()].filter((position) => keyOf(list[position]) === key);
-    const index = indexes.get(list) ?? { length: 0, positions: new Map<Key, number[]>() };
-    indexes.set(list, index);
+    const index = indexOf(list);
     for (; index.length < list.length; index.length++) {
       const own = keyOf(list[index.length]);
       if (!index.positions.get(own)?.push(index.length)) index.positions.set(own, [index.length]);
@@ -128,6 +127,15 @@ export function lazily<T>(compute: () => Promise<T>): () => Promise<T> {
       throw error;
     });
     return pending;
+  };
+}
+
+/** Keeps what is worked out from an object for as long as that lives, as when many batches meet one expression. */
+export function memoized<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
+  const results = new WeakMap<Key, Result>();
+  return (key) => {
+    if (!results.has(key)) results.set(key, compute(key));
+    return results.get(key) as Result;
   };
 }
 

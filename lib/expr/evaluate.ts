@@ -14,14 +14,14 @@ import { compose, everyRow, rowsOtherThan, setRows } from '../columns/positions.
 import { rowsByGroup } from '../columns/sort.ts';
 import { respell } from '../columns/spelling.ts';
 import { rowsWhere, selectRows, take } from '../columns/take.ts';
-import { range } from '../core/collections.ts';
+import { memoized, range } from '../core/collections.ts';
 import { quote } from '../core/errors.ts';
 import { BOOLEAN } from '../core/types.ts';
 import { castColumn, convertForStoring } from './convert.ts';
 import { conjunctsOf, type Expr, type ExprOf } from './expr.ts';
 import { FUNCTIONS } from './functions/index.ts';
 import { encodedToColumn, listColumns, literalColumn } from './literal.ts';
-import { copyOf, expand, type Mask, memoized, type Rows, spread, withNullsOf } from './operand.ts';
+import { copyOf, expand, type Mask, type Rows, spread, withNullsOf } from './operand.ts';
 import { compareColumns } from './order.ts';
 import { applySimpleFilters, isSimpleFilter } from './simple-filter.ts';
 

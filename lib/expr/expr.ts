@@ -1,3 +1,4 @@
+import { positionIn } from '../core/collections.ts';
 import { BOOLEAN, type DataType } from '../core/types.ts';
 
 /** A value as plain JSON; see `literalExpr`. */
@@ -55,9 +56,12 @@ export function columnsOf(expr: Expr): number[] {
 }
 
 export function remapColumns(expr: Expr, position: (old: number) => number): Expr {
-  if (expr.op === 'literal') return expr;
-  if (expr.op === 'column') return { ...expr, position: position(expr.position) };
-  return { ...expr, args: expr.args.map((arg) => remapColumns(arg, position)) };
+  return replaceColumns(expr, (column) => ({ ...column, position: position(column.position) }));
+}
+
+/** Rewrites an expression for a batch that has only these columns. */
+export function overColumns(columns: readonly number[], expr: Expr): Expr {
+  return remapColumns(expr, (position) => positionIn(columns, position));
 }
 
 /** Puts an expression in the place of each column. */

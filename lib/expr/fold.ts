@@ -1,11 +1,10 @@
 import { RowError } from '../columns/cast.ts';
 import { valueAt } from '../columns/values.ts';
-import { sum } from '../core/collections.ts';
+import { memoized, sum } from '../core/collections.ts';
 import { invalid } from '../core/errors.ts';
 import { evaluate } from './evaluate.ts';
 import type { Expr, Operation } from './expr.ts';
 import { literalExpr } from './literal.ts';
-import { memoized } from './operand.ts';
 
 /** BETWEEN and its like repeat their operand, so nesting them could double the tree at each level. */
 const MAX_NODES = 1_000_000;

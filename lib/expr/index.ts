@@ -1,7 +1,17 @@
 export { type CompileOptions, checkExpression, compileCondition, compileValue } from './bind.ts';
 export { assignTo, isAssignable } from './coerce.ts';
 export { evaluate, matchingRows } from './evaluate.ts';
-export { allOf, anyOf, columnExpr, columnsOf, conjunctsOf, type Expr, remapColumns, replaceColumns } from './expr.ts';
+export {
+  allOf,
+  anyOf,
+  columnExpr,
+  columnsOf,
+  conjunctsOf,
+  type Expr,
+  overColumns,
+  remapColumns,
+  replaceColumns,
+} from './expr.ts';
 export { literalExpr } from './literal.ts';
 export { parseExpression, readExpression, syntaxOf } from './parse.ts';
 export { between, compare, isNull, not } from './predicates.ts';

@@ -1,5 +1,6 @@
 import type { Column } from '../columns/column.ts';
 import { fromValues } from '../columns/values.ts';
+import { memoized } from '../core/collections.ts';
 import { invalid, quote } from '../core/errors.ts';
 import { parseScalar } from '../core/parse-scalar.ts';
 import {
@@ -18,7 +19,6 @@ import {
   type Value,
 } from '../core/types.ts';
 import type { Encoded, Expr, ExprOf } from './expr.ts';
-import { memoized } from './operand.ts';
 import type { LiteralPrefix } from './syntax.ts';
 
 export function literalExpr(value: Value, type: DataType): Expr {

@@ -95,12 +95,3 @@ export function textReader(operand: Column): (row: number) => string {
   const read = operandReader(operand);
   return (row) => formatText(read(row), operand.type);
 }
-
-/** Keeps what is worked out from a node for as long as the node lives, since many batches meet the same one. */
-export function memoized<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
-  const results = new WeakMap<Key, Result>();
-  return (key) => {
-    if (!results.has(key)) results.set(key, compute(key));
-    return results.get(key) as Result;
-  };
-}

@@ -5,11 +5,11 @@ import { sortedRows } from '../columns/sort.ts';
 import { trimmedLowerBounds } from '../columns/spelling.ts';
 import { take } from '../columns/take.ts';
 import { fromValues } from '../columns/values.ts';
+import { memoized } from '../core/collections.ts';
 import { BYTES, isFloating, isNested } from '../core/types.ts';
 import { ANY_ORDER, conjunctsOf, EQUAL, type Expr, type ExprOf, GREATER, isTrimming, LESS } from './expr.ts';
 import { likePrefix } from './functions/like.ts';
 import { encodedToColumn, listColumns } from './literal.ts';
-import { memoized } from './operand.ts';
 import { ordering } from './order.ts';
 import { isSimpleFilter } from './simple-filter.ts';
 

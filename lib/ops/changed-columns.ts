@@ -1,5 +1,5 @@
 import { invalid, type LakeError, quote, unlessKind } from '../core/errors.ts';
-import { findName, namesOf } from '../core/names.ts';
+import { fieldNamed, findName, namesOf } from '../core/names.ts';
 import { formatType, parseType, typeName } from '../core/type-syntax.ts';
 import { type DataType, DOUBLE, type Field, isNested, nullable, STRING } from '../core/types.ts';
 import { columnExpr, isNull, not } from '../expr/index.ts';
@@ -32,7 +32,7 @@ export async function redeclaredColumns(site: Site): Promise<Changes> {
   const { label, fields = [] } = site.found;
   const changes: Changes = { changed: [], reads: [] };
   for (const { name, type } of schemaFields(site.found, site.spec.schema)) {
-    const existing = fields[findName(name, fields)] as Field | undefined;
+    const existing = fieldNamed(name, fields);
     if (!existing || formatType(nullable(existing.type)) === formatType(nullable(type))) continue;
     const reads = await readsIfEmpty(site, existing);
     if (!reads)
@@ -95,7 +95,7 @@ async function settleProvisional(load: Load, columns: readonly Field[], describe
   const changes: Changes = { changed: [], reads: [] };
   const { fields } = columns.length > 0 ? await describe(namesOf(columns)) : { fields: [] };
   for (const column of columns) {
-    const given = fields[findName(column.name, fields)] as RelationField | undefined;
+    const given = fieldNamed(column.name, fields);
     if (!given || given.alwaysNull || (given.lackedBy !== undefined && given.type.kind === 'string')) continue;
     const reads = given.type.kind === 'string' ? undefined : await readsIfEmpty(load, column);
     const type = nullable(parseType(formatType(given.type)));

@@ -26,6 +26,11 @@ export function isAbsent(presence: Expr): Expr {
   return compare(presence, EQUAL, literalExpr(Presence.absent, TINYINT));
 }
 
+/** A column's value, or `fallback` in the rows whose `Presence` says that they lack the column. */
+export function orWhereAbsent(value: Expr, presence: Expr, fallback: Expr): Expr {
+  return { op: 'case', type: value.type, args: [isAbsent(presence), fallback, value] };
+}
+
 /** Whether a row's kind, as a table's `rowkind.field` holds it, takes a row away. */
 export function retractsRow(kind: Expr): Expr {
   return apply('like', [kind, literalExpr('-%', STRING)], 'LIKE');

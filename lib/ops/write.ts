@@ -1,7 +1,7 @@
 import type { Batch } from '../columns/column.ts';
 import { sum } from '../core/collections.ts';
 import { invalid, quote } from '../core/errors.ts';
-import { bindNames, findName, namesOf, requireName } from '../core/names.ts';
+import { bindNames, fieldNamed, findName, namesOf, requireName } from '../core/names.ts';
 import { isNested, nullable, TINYINT } from '../core/types.ts';
 import { columnExpr, type Expr } from '../expr/index.ts';
 import type { JobRun } from '../job/run.ts';
@@ -11,14 +11,7 @@ import { Scatter, type ScatterPlan } from '../job/shuffle/scatter.ts';
 import type { TaskContext, TaskKind } from '../job/task.ts';
 import type { SpecOf } from '../spec/spec.ts';
 import { normalizeKeys, type UpsertRules } from '../table/keyed.ts';
-import {
-  plainFields,
-  type Relation,
-  type RelationField,
-  type Scan,
-  type Split,
-  visibleColumns,
-} from '../table/relation.ts';
+import { plainFields, type Relation, type Scan, type Split, visibleColumns } from '../table/relation.ts';
 import { addCounts, type Outcome } from '../table/result.ts';
 import type { Attempt } from '../table/retry.ts';
 import type { FoundTarget, Stored, Target, TargetPlan } from '../table/target.ts';
@@ -29,7 +22,7 @@ import { overSplits, readSplits } from './input/index.ts';
 import { withInferred } from './input/retype.ts';
 import { insertRuns } from './insert.ts';
 import { type Load, load } from './load.ts';
-import { assignColumn, isAbsent, type Projection, project, retractsRow } from './project.ts';
+import { assignColumn, orWhereAbsent, type Projection, project, retractsRow } from './project.ts';
 import { addedFields, declaredFields } from './schema-evolution.ts';
 import { missingTarget, requestedPartitioning, writerOf } from './target.ts';
 
@@ -119,7 +112,7 @@ function checkHasColumns(source: Relation, label: string): void {
 /** Rows that lack a partition column would all go to the partition of NULL, and replace what earlier loads put there. */
 function checkHasPartitionColumns(source: Relation, { label, fields, partitioningColumns }: Target): void {
   for (const { name } of partitioningColumns.map((column) => fields[column])) {
-    const given = source.fields[findName(name, source.fields)] as RelationField | undefined;
+    const given = fieldNamed(name, source.fields);
     if (given && given.lackedBy === undefined) continue;
     throw invalid(
       `${given?.lackedBy ?? source.label} has the column ${quote(name)} neither in its rows nor in its path, ` +
@@ -147,9 +140,9 @@ function columnsFor(source: Relation, target: Target, probed: number[], rowKind:
     const fallback = target.defaults?.[i];
     if (fallback && positions[i] < 0) return fallback;
     const value = assignColumn(field, given, positions[i]);
-    if (!fallback || probes[i] < 0) return value;
-    const isLacked = isAbsent(columnExpr(given.length + probes[i], TINYINT));
-    return { op: 'case', type: field.type, args: [isLacked, fallback, value] };
+    return fallback && probes[i] >= 0
+      ? orWhereAbsent(value, columnExpr(given.length + probes[i], TINYINT), fallback)
+      : value;
   });
   const kind = values[namesOf(fields).indexOf(rowKind?.column ?? '')] as Expr | undefined;
   return fields.map(({ name, type }, i) => {
@@ -167,12 +160,7 @@ async function writeInto(attempt: Load, spec: SpecOf<'write'>, source: Relation,
   const probed = defaultedColumns(source, target);
   const columns = columnsFor(source, target, probed, found.upsertRules?.rowKind);
   const scan = await attempt.scan(source, visibleColumns(source), probed, { always: columns, actions: [] });
-  const shared = {
-    reader: scan.reader,
-    columns,
-    plan,
-    primaryKey: keyed?.primaryKey,
-  };
+  const shared = { reader: scan.reader, columns, plan, primaryKey: keyed?.primaryKey };
   const change = { reads: source.reads, replaces: REPLACES[spec.mode ?? 'append'] };
 
   if (destination !== undefined && !clusterKey) {
@@ -197,11 +185,8 @@ async function writeInto(attempt: Load, spec: SpecOf<'write'>, source: Relation,
     });
   }
   const stored = await insertRuns(run, target, layout, runs);
-  return target.commit({
-    ...change,
-    stored,
-    counts: { ...addCounts({ sourceCount, inserted: sourceCount }), ...rejected },
-  });
+  const counts = { ...addCounts({ sourceCount, inserted: sourceCount }), ...rejected };
+  return target.commit({ ...change, stored, counts });
 }
 
 function clusterKeyOf({ clusterBy }: SpecOf<'write'>, target: Target): number[] | undefined {

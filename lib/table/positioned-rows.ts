@@ -2,7 +2,7 @@ import type { Batch } from '../columns/column.ts';
 import { rowsOtherThan } from '../columns/positions.ts';
 import { selectRows } from '../columns/take.ts';
 import { lazily, mapAhead } from '../core/collections.ts';
-import { columnsOf, type Expr, matchingRows, remapColumns } from '../expr/index.ts';
+import { columnsOf, type Expr, matchingRows, overColumns } from '../expr/index.ts';
 
 /** Physical rows `start` up to `end` of a split. */
 export interface Span {
@@ -38,7 +38,7 @@ export async function* readLiveRows(
 ): AsyncGenerator<Batch> {
   const [spans, deleted] = await Promise.all([reader.spans(columns, where), reader.deleted()]);
   const tested = where ? columnsOf(where) : [];
-  const condition = where && remapColumns(where, (position) => tested.indexOf(position));
+  const condition = where && overColumns(tested, where);
   const readSpan = async (span: TestedSpan): Promise<Batch | undefined> => {
     const hidden = deleted?.subarray(span.start, span.end);
     if (hidden && !hidden.includes(0)) return undefined;

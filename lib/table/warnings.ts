@@ -1,5 +1,5 @@
 import { quote } from '../core/errors.ts';
-import { findName, namesOf } from '../core/names.ts';
+import { findName } from '../core/names.ts';
 import type { Field } from '../core/types.ts';
 import type { JobRun } from '../job/run.ts';
 import type { Relation } from './relation.ts';
@@ -10,7 +10,7 @@ export function warnOnce({ warnings }: JobRun, warning: string): void {
 
 /** The user should know where no value stood behind the type of a new column. */
 export function warnOfGuessedTypes(run: JobRun, label: string, source: Relation, added: readonly Field[]): void {
-  const guessed = source.fields.filter(({ name, alwaysNull }) => alwaysNull && findName(name, namesOf(added)) >= 0);
+  const guessed = source.fields.filter(({ name, alwaysNull }) => alwaysNull && findName(name, added) >= 0);
   if (guessed.length === 0) return;
   const names = guessed.map(({ name }) => quote(name)).join(', ');
   warnOnce(

@@ -12,7 +12,7 @@ import {
   type Expr,
   literalExpr,
   matchingRows,
-  remapColumns,
+  overColumns,
 } from '../../expr/index.ts';
 import type { PlainRows } from '../../spec/apply.ts';
 import { Presence, plainFields, type Scan, type SourceBatch } from '../../table/relation.ts';
@@ -80,7 +80,7 @@ export const plainRows: Decoder<PlainRows, RowsReader> = {
           (column) => relation.probes && (given[column].lackedBy ?? given[column].sparseIn),
         );
         const scan = await relation.scan(read, undefined, probed);
-        const overScan = (expr: Expr): Expr => remapColumns(expr, (column) => read.indexOf(column));
+        const overScan = (expr: Expr): Expr => overColumns(read, expr);
         const reader: RowsReader = {
           kind: 'events',
           format: 'rows',

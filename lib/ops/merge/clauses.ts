@@ -6,7 +6,7 @@ import { compose, everyRow, numberRows, rowsHolding, setRows } from '../../colum
 import { rowsWhere, selectRows, take } from '../../columns/take.ts';
 import { groupBy, positionIn, range } from '../../core/collections.ts';
 import { invalid, type LakeError, quote } from '../../core/errors.ts';
-import { columnsOf, type Expr, evaluate, matchingRows, remapColumns } from '../../expr/index.ts';
+import { columnsOf, type Expr, evaluate, matchingRows, overColumns } from '../../expr/index.ts';
 import type { TaskContext } from '../../job/task.ts';
 import { formatKey } from '../../table/error-context.ts';
 import { KeyState } from '../../table/keyed.ts';
@@ -96,7 +96,7 @@ export class Clauses {
       return this.#namingRow(narrow(own, subset), when, name, async () =>
         value.op === 'function'
           ? callFunction(this.#context, value, name, args)
-          : evaluate(over(positions, value), args),
+          : evaluate(overColumns(positions, value), args),
       );
     };
     const all = everyRow(rows.length);
@@ -133,12 +133,7 @@ export class Clauses {
   }
 }
 
-/** Rewrites an expression for a batch that has only these columns. */
-function over(columns: readonly number[], expr: Expr): Expr {
-  return remapColumns(expr, (position) => positionIn(columns, position));
-}
-
 async function rowsMeeting(condition: Expr, rows: LazyRows): Promise<Int32Array> {
   const inputs = columnsOf(condition);
-  return matchingRows(over(inputs, condition), await rows.read(inputs));
+  return matchingRows(overColumns(inputs, condition), await rows.read(inputs));
 }

@@ -31,7 +31,7 @@ import {
 import { withErrorContext } from '../../table/error-context.ts';
 import { visibleColumns } from '../../table/relation.ts';
 import { sentColumns, type Target } from '../../table/target.ts';
-import { assignColumn, isAbsent } from '../project.ts';
+import { assignColumn, orWhereAbsent } from '../project.ts';
 import { compileOver, type MergeSide, type SourceField } from './computed.ts';
 import { parseJsonValues } from './json-values.ts';
 import { type Clause, type FunctionCall, type NewValue, type Program, sameValue } from './program.ts';
@@ -207,9 +207,7 @@ export class Compiler {
     const value = assignColumn(field, this.#all, width + position);
     const presence = findPresence(this.#source?.fields ?? [], position)[0] ?? -1;
     const otherwise = when === 'matched' ? columnExpr(column, field.type) : this.#target.defaults?.[column];
-    if (!otherwise || presence < 0) return value;
-    const isLacked = isAbsent(columnExpr(width + presence, TINYINT));
-    return { op: 'case', type: field.type, args: [isLacked, otherwise, value] };
+    return otherwise && presence >= 0 ? orWhereAbsent(value, columnExpr(width + presence, TINYINT), otherwise) : value;
   }
 
   async #mapping(set: Record<string, RuleValue>, scope: ScopeRelation[]): Promise<(NewValue | undefined)[]> {

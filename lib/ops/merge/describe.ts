@@ -1,4 +1,4 @@
-import { findName, namesOf } from '../../core/names.ts';
+import { fieldNamed, findName, namesOf } from '../../core/names.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import type { DataType } from '../../core/types.ts';
 import { compileCondition, compileValue, type Expr, type ScopeRelation, type Syntax } from '../../expr/index.ts';
@@ -76,7 +76,7 @@ function expressionsOf(
   target: readonly RelationField[],
   now: number,
 ): SourceExpression[] {
-  const typeOf = (name: string): DataType | undefined => target[findName(name, target)]?.type;
+  const typeOf = (name: string): DataType | undefined => fieldNamed(name, target)?.type;
   const computed = [...on, ...orderBy.map((sql) => ['', sql])]
     .filter(([, sql]) => findName(sql, given) < 0)
     .map(([name, sql]) => ({

@@ -1,8 +1,8 @@
-import { placerBy, positionIn } from '../../core/collections.ts';
+import { placerBy } from '../../core/collections.ts';
 import { formatPlace, invalid, quote } from '../../core/errors.ts';
 import { requireName } from '../../core/names.ts';
 import { type Field, isNested } from '../../core/types.ts';
-import { assignTo, columnExpr, columnsOf, type Expr, remapColumns } from '../../expr/index.ts';
+import { assignTo, columnExpr, columnsOf, type Expr, overColumns, remapColumns } from '../../expr/index.ts';
 import type { Projection } from '../project.ts';
 import type { KeyPair } from './compile.ts';
 import type { MergeSide } from './computed.ts';
@@ -73,7 +73,7 @@ export function lower(
     read,
     columns: columns.map(({ name, value }) => ({
       name,
-      value: remapColumns(value, (position) => positionIn(read, position)),
+      value: overColumns(read, value),
     })),
   };
 }

@@ -10,7 +10,7 @@ import { concatBatches } from '../../columns/concat.ts';
 import { compose, everyRow, rowsOtherThan } from '../../columns/positions.ts';
 import { rowsWhere, takeBatch } from '../../columns/take.ts';
 import { fromValues } from '../../columns/values.ts';
-import { allOf, anyOf, columnsOf, conjunctsOf, type Expr, matchingRows, remapColumns } from '../../expr/index.ts';
+import { allOf, anyOf, columnsOf, conjunctsOf, type Expr, matchingRows, overColumns } from '../../expr/index.ts';
 import type { TaskContext } from '../../job/task.ts';
 import { inMemory, type LazyRows, sideBySide, subset } from '../../table/lazy-rows.ts';
 import { bytesTaken } from '../join/kernel/gather.ts';
@@ -98,15 +98,9 @@ export function rowsThatMayAct({ fields, clauses }: Program, source: Batch, rows
   const filter = anyOf(filters as Expr[]);
   if (!filter) return new Int32Array();
   const inputs = columnsOf(filter);
-  const own = pick(
-    source,
-    inputs.map((position) => position - fields.length),
-  );
+  const positions = inputs.map((position) => position - fields.length);
   try {
-    return matchingRows(
-      remapColumns(filter, (position) => inputs.indexOf(position)),
-      takeBatch(own, rows),
-    );
+    return matchingRows(overColumns(inputs, filter), takeBatch(pick(source, positions), rows));
   } catch (error) {
     // A condition on the target may guard the part that failed, so the pairs must decide.
     if (error instanceof RowError) return everyRow(rows.length);

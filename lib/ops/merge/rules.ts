@@ -1,6 +1,6 @@
 import { mapRecord, positionIn } from '../../core/collections.ts';
 import { invalid } from '../../core/errors.ts';
-import { findName, findNamesakes, namesOf } from '../../core/names.ts';
+import { fieldNamed, findName, findNamesakes, namesOf } from '../../core/names.ts';
 import { type Field, nullable } from '../../core/types.ts';
 import { parseExpression, type Syntax } from '../../expr/index.ts';
 import type { ParsedAssignment } from '../../spec/merge.ts';
@@ -186,7 +186,7 @@ export function knownFields(rules: Rules, target: readonly RelationField[], comp
   const on = rules.on.filter(([, sourceName]) => !computed.includes(sourceName));
   const strict = rules.isStrategy && alwaysInserts(rules) && !rules.rowKind;
   const bound = (targetName: string, name: string): Field[] => {
-    const field = target[findName(targetName, target)] as Field | undefined;
+    const field = fieldNamed(targetName, target);
     return field ? [{ name, type: strict ? field.type : nullable(field.type) }] : [];
   };
   const keyNames = on.map(([name]) => name);

@@ -3,7 +3,7 @@ import { placerBy, positionIn, range } from '../../core/collections.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import { type DataType, nullable } from '../../core/types.ts';
 import type { ExprOf } from '../../expr/expr.ts';
-import { allOf, columnExpr, columnsOf, conjunctsOf, type Expr, remapColumns } from '../../expr/index.ts';
+import { allOf, columnExpr, columnsOf, conjunctsOf, type Expr, overColumns, remapColumns } from '../../expr/index.ts';
 import { isNullLiteral, NULL } from '../../expr/literal.ts';
 import { estimateBytes, plainFields, type Relation, type RelationField, type Scan } from '../../table/relation.ts';
 import { bytesIn } from '../join/plan.ts';
@@ -94,7 +94,7 @@ export function projected(input: Relation, values: readonly Expr[]): Relation {
     const condition = where && remapColumns(where, inner);
     if (columns.every(isPlain)) return input.scan(columns.map(inner), condition);
     const needed = [...new Set(columns.flatMap((position) => columnsOf(values[position])))];
-    const wanted = columns.map((position) => remapColumns(values[position], (column) => positionIn(needed, column)));
+    const wanted = columns.map((position) => overColumns(needed, values[position]));
     return computedScan(await input.scan(needed, condition), withReuse(wanted, needed.length));
   };
   // A join can use the buckets and bounds of a table whose columns are merely picked.

@@ -3,7 +3,7 @@ import { type Batch, pick } from '../../columns/column.ts';
 import { constant } from '../../columns/take.ts';
 import { range } from '../../core/collections.ts';
 import { invalid } from '../../core/errors.ts';
-import { findName, namesOf } from '../../core/names.ts';
+import { findName } from '../../core/names.ts';
 import { BOOLEAN, INT, nullable } from '../../core/types.ts';
 import { formatSize } from '../../core/units.ts';
 import { allOf, columnsOf, conjunctsOf, type Expr } from '../../expr/index.ts';
@@ -52,7 +52,7 @@ export async function describeSince(
   const format = formatNameOf(source);
   const difference = await (await differencesOf(format)).open(run, source);
   const { label, reads, key } = difference;
-  if (findName(CHANGE_TYPE.name, namesOf(difference.fields)) >= 0) {
+  if (findName(CHANGE_TYPE.name, difference.fields) >= 0) {
     throw invalid(`since adds the column ${CHANGE_TYPE.name}, and ${label} has one already; rename that column`);
   }
   // An earlier snapshot may have NULL in a column that was added, or made NOT NULL, after it.

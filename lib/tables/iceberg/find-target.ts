@@ -105,7 +105,7 @@ export function identifierColumns(metadata: TableMetadata): string[] {
 function defineFromRows(columns: readonly Field[], key: readonly string[]): TableDefinition {
   if (columns.length === 0) throw invalid('a table needs a column, and the source has none; give a schema');
   checkDistinct(namesOf(columns));
-  const keys = key.map((name) => findName(name, namesOf(columns)));
+  const keys = key.map((name) => findName(name, columns));
   const canIdentify = keys.every((at) => at >= 0 && !isNested(columns[at].type) && !isFloating(columns[at].type));
   const identifying = canIdentify ? keys : [];
   const own = columns.map((column, i) =>

@@ -1,16 +1,11 @@
+import { memoized } from '../../core/collections.ts';
 import type { JobRun } from '../../job/run.ts';
 import { warnOnce } from '../../table/warnings.ts';
 import { Catalog } from './catalog.ts';
 import type { TableCommitContext } from './commit/commit.ts';
 
-const catalogs = new WeakMap<JobRun, Catalog>();
-
 /** The catalog of a job's warehouse. One run has one, so that it reads each metadata file once. */
-export function catalogOf(run: JobRun): Catalog {
-  const catalog = catalogs.get(run) ?? new Catalog(run.context.store, run.job.warehouse, run.environment);
-  catalogs.set(run, catalog);
-  return catalog;
-}
+export const catalogOf = memoized((run: JobRun) => new Catalog(run.context.store, run.job.warehouse, run.environment));
 
 export async function commitContext(run: JobRun): Promise<TableCommitContext> {
   return {

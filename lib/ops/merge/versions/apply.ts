@@ -12,7 +12,7 @@ import { concat } from '../../../columns/concat.ts';
 import { constant, take } from '../../../columns/take.ts';
 import { quote } from '../../../core/errors.ts';
 import { BOOLEAN } from '../../../core/types.ts';
-import { type Expr, evaluate, remapColumns } from '../../../expr/index.ts';
+import { type Expr, evaluate, overColumns } from '../../../expr/index.ts';
 import { KeyState } from '../../../table/keyed.ts';
 import { Presence } from '../../../table/relation.ts';
 import { byAge, type Ordering } from '../order.ts';
@@ -96,11 +96,7 @@ function candidatesOf(
 
 function evaluateStored(expr: Expr, { states, columns }: StoredRows): Column | undefined {
   if (columns.size === 0) return undefined;
-  const positions = [...columns.keys()];
-  return evaluate(
-    remapColumns(expr, (position) => positions.indexOf(position)),
-    { length: states.length, columns: [...columns.values()] },
-  );
+  return evaluate(overColumns([...columns.keys()], expr), { length: states.length, columns: [...columns.values()] });
 }
 
 function sets({ presenceOf, pathUpdates }: Candidates, version: number, effect: number): boolean {

@@ -2,10 +2,10 @@ import { positionIn } from '../../../core/collections.ts';
 import { invalid, quote } from '../../../core/errors.ts';
 import { findName } from '../../../core/names.ts';
 import { BOOLEAN, type DataType, type Field, isNested, nullable, TINYINT } from '../../../core/types.ts';
-import { assignTo, columnExpr, columnsOf, type Expr, remapColumns, replaceColumns } from '../../../expr/index.ts';
+import { assignTo, columnExpr, columnsOf, type Expr, overColumns, replaceColumns } from '../../../expr/index.ts';
 import type { RowAction } from '../../../table/keyed.ts';
 import type { RelationField } from '../../../table/relation.ts';
-import { assignColumn, isAbsent, type Projection, retractsRow } from '../../project.ts';
+import { assignColumn, isAbsent, orWhereAbsent, type Projection, retractsRow } from '../../project.ts';
 import { isOnKey, type KeyPair, keyFilling, starredColumns } from '../compile.ts';
 import { compileOver, inputsOfColumn, isExpression } from '../computed.ts';
 import type { Merge } from '../index.ts';
@@ -138,12 +138,10 @@ export function lowerToVersions(merge: Merge, keys: readonly KeyPair[], sortKey?
   };
   const valueFor = (binding: Binding): Projection => {
     const { name, type } = binding.field;
-    if (binding.computed)
-      return { name, value: remapColumns(binding.computed.given, (input) => positionIn(read, input)) };
+    if (binding.computed) return { name, value: overColumns(read, binding.computed.given) };
     const { value } = convert(name, binding.source, nullable(type));
     const fallback = defaultOf(binding);
-    if (!fallback) return { name, value };
-    return { name, value: { op: 'case', type: value.type, args: [isAbsent(presenceOf(binding)), fallback, value] } };
+    return { name, value: fallback ? orWhereAbsent(value, presenceOf(binding), fallback) : value };
   };
   const versionColumns = [
     ...given.map(valueFor),

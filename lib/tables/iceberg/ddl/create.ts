@@ -54,7 +54,7 @@ function defineTable(spec: SpecOf<'create'>, columns: readonly Field[]): TableDe
   for (const [name, value] of Object.entries(properties)) checkProperty(name, value);
   if (columns.length === 0) throw invalid('a table needs a column');
   checkDistinct(namesOf(columns));
-  const keys = primaryKey.map((name) => columns[requireName(name, namesOf(columns), table)]);
+  const keys = primaryKey.map((name) => columns[requireName(name, columns, table)]);
   checkDistinct(namesOf(keys));
   const unfit = keys.find(({ type }) => isNested(type) || isFloating(type));
   if (unfit)

@@ -25,7 +25,7 @@ export function alterTable(
   now: number,
 ): TableSchema {
   const resolve = (given: readonly string[], { fields }: TableSchema): Field[] => {
-    const found = given.map((column) => fields[requireName(column, namesOf(fields), name)]);
+    const found = given.map((column) => fields[requireName(column, fields, name)]);
     checkDistinct(namesOf(found));
     return found;
   };

@@ -1,3 +1,4 @@
+import { memoized } from '../../../core/collections.ts';
 import { invalid, quote, unsupported } from '../../../core/errors.ts';
 import { namesOf } from '../../../core/names.ts';
 import { typeName } from '../../../core/type-syntax.ts';
@@ -38,14 +39,8 @@ export interface MergeEngine {
   aggregates: Aggregate[] | undefined;
 }
 
-const engines = new WeakMap<TableSchema, MergeEngine>();
-
 /** The merge engine of a primary-key table. It throws where the options make none. */
-export function mergeEngineOf(schema: TableSchema): MergeEngine {
-  const engine = engines.get(schema) ?? parseEngine(schema);
-  engines.set(schema, engine);
-  return engine;
-}
+export const mergeEngineOf = memoized(parseEngine);
 
 export function engineKind({ options, primaryKeys }: TableSchema): MergeEngine['kind'] | undefined {
   const name = options['merge-engine']?.trim().toLowerCase() ?? 'deduplicate';

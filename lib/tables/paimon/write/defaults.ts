@@ -1,8 +1,10 @@
 /** A column's default takes the place of any NULL that is written to it, as in Java. Stored NULLs stay as they are. */
+
 import { type Batch, type Column, wordsOf } from '../../../columns/column.ts';
 import { patch } from '../../../columns/patch.ts';
 import { constant, rowsWhere } from '../../../columns/take.ts';
 import { isChar } from '../../../core/char.ts';
+import { memoized } from '../../../core/collections.ts';
 import { hasKind, invalid, quote, unsupported } from '../../../core/errors.ts';
 import { parseScalar } from '../../../core/parse-scalar.ts';
 import { typeName } from '../../../core/type-syntax.ts';
@@ -13,14 +15,8 @@ import type { TableSchema } from '../metadata/schema.ts';
 const NESTED = /^(?:\[(.*)\]|\{(.*)\}|(?:ARRAY|MAP|STRUCT)\s*\((.*)\))$/is;
 const TOKEN = /'[^']*'|"[^"]*"|->|./gs;
 
-const parsed = new WeakMap<TableSchema, Value[]>();
-
 /** The default of each column, or null. It throws for one that is no plain value of its column's type. */
-export function defaultsOf(schema: TableSchema): Value[] {
-  const defaults = parsed.get(schema) ?? schema.fields.map(defaultOf);
-  parsed.set(schema, defaults);
-  return defaults;
-}
+export const defaultsOf = memoized((schema: TableSchema): Value[] => schema.fields.map(defaultOf));
 
 /** `positions` says which of the table's columns the rows begin with. Rows that `deletes` flags keep their NULLs. */
 export function withDefaults(schema: TableSchema, rows: Batch, positions?: readonly number[], deletes?: Column): Batch {
