@@ -61,7 +61,7 @@ function spellNumber(value: number): string {
   if (!Number.isFinite(value)) return `"${value}"`;
   if (Object.is(value, -0)) return '-0.0';
   // Past 2^53 the shortest spelling of a whole number has other digits than the number.
-  return Number.isInteger(value) && Math.abs(value) < 1e21 ? BigInt(value).toString() : String(value);
+  return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < 1e21 ? BigInt(value).toString() : String(value);
 }
 
 function spellObject(entries: readonly [unknown, unknown][]): string {
