@@ -34,6 +34,10 @@ const DECOMPRESSORS = new Map<string, (block: Buffer) => Uint8Array>([
   ['snappy', unsnappy],
 ]);
 
+export function recordSchema(name: string, fields: avro.schema.RecordType['fields']): AvroSchema {
+  return { type: 'record', name, fields };
+}
+
 /** A field of a record schema that may be null, and is when it is left out. */
 export function optional(name: string, type: AvroSchema): avro.schema.RecordType['fields'][number] {
   return { name, type: ['null', type] as AvroSchema, default: null };

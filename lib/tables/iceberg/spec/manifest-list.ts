@@ -1,4 +1,4 @@
-import { type AvroSchema, decodeAvro, encodeAvro } from '../../../files/avro.ts';
+import { type AvroSchema, decodeAvro, encodeAvro, recordSchema } from '../../../files/avro.ts';
 import { optionalField, requiredField } from './avro-fields.ts';
 import type { IcebergSnapshot } from './metadata.ts';
 
@@ -33,16 +33,12 @@ export interface ManifestFile {
   first_row_id?: number | null;
 }
 
-const FIELD_SUMMARY: AvroSchema = {
-  type: 'record',
-  name: 'r508',
-  fields: [
-    requiredField(509, 'contains_null', 'boolean'),
-    optionalField(518, 'contains_nan', 'boolean'),
-    optionalField(510, 'lower_bound', 'bytes'),
-    optionalField(511, 'upper_bound', 'bytes'),
-  ],
-};
+const FIELD_SUMMARY = recordSchema('r508', [
+  requiredField(509, 'contains_null', 'boolean'),
+  optionalField(518, 'contains_nan', 'boolean'),
+  optionalField(510, 'lower_bound', 'bytes'),
+  optionalField(511, 'upper_bound', 'bytes'),
+]);
 
 /** Fields 504 to 506 are written under their older names, which every reader knows and Athena is said to need. */
 function listSchema(formatVersion: number): AvroSchema {
@@ -52,25 +48,21 @@ function listSchema(formatVersion: number): AvroSchema {
     requiredField(515, 'sequence_number', 'long'),
     requiredField(516, 'min_sequence_number', 'long'),
   ];
-  return {
-    type: 'record',
-    name: 'manifest_file',
-    fields: [
-      requiredField(500, 'manifest_path', 'string'),
-      requiredField(501, 'manifest_length', 'long'),
-      requiredField(502, 'partition_spec_id', 'int'),
-      ...(formatVersion > 1 ? sequenceFields : []),
-      requiredField(503, 'added_snapshot_id', 'long'),
-      countField(504, 'added_data_files_count', 'int'),
-      countField(505, 'existing_data_files_count', 'int'),
-      countField(506, 'deleted_data_files_count', 'int'),
-      countField(512, 'added_rows_count', 'long'),
-      countField(513, 'existing_rows_count', 'long'),
-      countField(514, 'deleted_rows_count', 'long'),
-      optionalField(507, 'partitions', { type: 'array', items: FIELD_SUMMARY, 'element-id': 508 } as AvroSchema),
-      ...(formatVersion > 2 ? [optionalField(520, 'first_row_id', 'long')] : []),
-    ],
-  };
+  return recordSchema('manifest_file', [
+    requiredField(500, 'manifest_path', 'string'),
+    requiredField(501, 'manifest_length', 'long'),
+    requiredField(502, 'partition_spec_id', 'int'),
+    ...(formatVersion > 1 ? sequenceFields : []),
+    requiredField(503, 'added_snapshot_id', 'long'),
+    countField(504, 'added_data_files_count', 'int'),
+    countField(505, 'existing_data_files_count', 'int'),
+    countField(506, 'deleted_data_files_count', 'int'),
+    countField(512, 'added_rows_count', 'long'),
+    countField(513, 'existing_rows_count', 'long'),
+    countField(514, 'deleted_rows_count', 'long'),
+    optionalField(507, 'partitions', { type: 'array', items: FIELD_SUMMARY, 'element-id': 508 } as AvroSchema),
+    ...(formatVersion > 2 ? [optionalField(520, 'first_row_id', 'long')] : []),
+  ]);
 }
 
 type StoredManifestFile = Partial<ManifestFile> &

@@ -2,7 +2,7 @@ import { RunningBounds } from '../../../columns/bounds.ts';
 import { fromValues, toValues } from '../../../columns/values.ts';
 import { sum } from '../../../core/collections.ts';
 import { type DataType, isUuid } from '../../../core/types.ts';
-import { type AvroSchema, decodeAvro, encodeAvro } from '../../../files/avro.ts';
+import { type AvroSchema, decodeAvro, encodeAvro, recordSchema } from '../../../files/avro.ts';
 import { optionalField, requiredField } from './avro-fields.ts';
 import { type FieldSummary, ManifestContent, type ManifestFile } from './manifest-list.ts';
 import type { IcebergSchema, SnapshotId } from './metadata.ts';
@@ -113,7 +113,7 @@ export function encodeContentManifest(header: ManifestHeader, entries: readonly 
   const fields = columns.map(({ field: { 'field-id': id }, type }, i) =>
     optionalField(id, names[i], avroType(type, `fixed_${id}`)),
   );
-  return encodeAvro(entrySchema(formatVersion, { type: 'record', name: 'r102', fields }), records, {
+  return encodeAvro(entrySchema(formatVersion, recordSchema('r102', fields)), records, {
     schema: formatIcebergJson(schema),
     'schema-id': String(schema['schema-id']),
     'partition-spec': JSON.stringify(columns.map(({ field }) => field)),
@@ -165,42 +165,34 @@ function summarizeField(type: DataType, encoded: Partition): FieldSummary {
 
 function entrySchema(formatVersion: number, partition: AvroSchema): AvroSchema {
   const since = <T>(version: number, ...fields: T[]): T[] => (formatVersion >= version ? fields : []);
-  const file: AvroSchema = {
-    type: 'record',
-    name: 'r2',
-    fields: [
-      ...since(2, requiredField(134, 'content', 'int')),
-      requiredField(100, 'file_path', 'string'),
-      requiredField(101, 'file_format', 'string'),
-      requiredField(102, 'partition', partition),
-      requiredField(103, 'record_count', 'long'),
-      requiredField(104, 'file_size_in_bytes', 'long'),
-      ...(formatVersion === 1 ? [requiredField(105, 'block_size_in_bytes', 'long')] : []),
-      optionalField(108, 'column_sizes', byFieldId(117, 118, 'long')),
-      optionalField(109, 'value_counts', byFieldId(119, 120, 'long')),
-      optionalField(110, 'null_value_counts', byFieldId(121, 122, 'long')),
-      optionalField(137, 'nan_value_counts', byFieldId(138, 139, 'long')),
-      optionalField(125, 'lower_bounds', byFieldId(126, 127, 'bytes')),
-      optionalField(128, 'upper_bounds', byFieldId(129, 130, 'bytes')),
-      optionalField(131, 'key_metadata', 'bytes'),
-      optionalField(132, 'split_offsets', listOf(133, 'long')),
-      ...since(2, optionalField(135, 'equality_ids', listOf(136, 'int'))),
-      optionalField(140, 'sort_order_id', 'int'),
-      ...since(3, optionalField(142, 'first_row_id', 'long')),
-      ...since(2, optionalField(143, 'referenced_data_file', 'string')),
-      ...since(3, optionalField(144, 'content_offset', 'long'), optionalField(145, 'content_size_in_bytes', 'long')),
-    ],
-  };
-  return {
-    type: 'record',
-    name: 'manifest_entry',
-    fields: [
-      requiredField(0, 'status', 'int'),
-      (formatVersion > 1 ? optionalField : requiredField)(1, 'snapshot_id', 'long'),
-      ...since(2, optionalField(3, 'sequence_number', 'long'), optionalField(4, 'file_sequence_number', 'long')),
-      requiredField(2, 'data_file', file),
-    ],
-  };
+  const file = recordSchema('r2', [
+    ...since(2, requiredField(134, 'content', 'int')),
+    requiredField(100, 'file_path', 'string'),
+    requiredField(101, 'file_format', 'string'),
+    requiredField(102, 'partition', partition),
+    requiredField(103, 'record_count', 'long'),
+    requiredField(104, 'file_size_in_bytes', 'long'),
+    ...(formatVersion === 1 ? [requiredField(105, 'block_size_in_bytes', 'long')] : []),
+    optionalField(108, 'column_sizes', byFieldId(117, 118, 'long')),
+    optionalField(109, 'value_counts', byFieldId(119, 120, 'long')),
+    optionalField(110, 'null_value_counts', byFieldId(121, 122, 'long')),
+    optionalField(137, 'nan_value_counts', byFieldId(138, 139, 'long')),
+    optionalField(125, 'lower_bounds', byFieldId(126, 127, 'bytes')),
+    optionalField(128, 'upper_bounds', byFieldId(129, 130, 'bytes')),
+    optionalField(131, 'key_metadata', 'bytes'),
+    optionalField(132, 'split_offsets', listOf(133, 'long')),
+    ...since(2, optionalField(135, 'equality_ids', listOf(136, 'int'))),
+    optionalField(140, 'sort_order_id', 'int'),
+    ...since(3, optionalField(142, 'first_row_id', 'long')),
+    ...since(2, optionalField(143, 'referenced_data_file', 'string')),
+    ...since(3, optionalField(144, 'content_offset', 'long'), optionalField(145, 'content_size_in_bytes', 'long')),
+  ]);
+  return recordSchema('manifest_entry', [
+    requiredField(0, 'status', 'int'),
+    (formatVersion > 1 ? optionalField : requiredField)(1, 'snapshot_id', 'long'),
+    ...since(2, optionalField(3, 'sequence_number', 'long'), optionalField(4, 'file_sequence_number', 'long')),
+    requiredField(2, 'data_file', file),
+  ]);
 }
 
 function listOf(elementId: number, items: AvroSchema): AvroSchema {
@@ -213,7 +205,7 @@ function byFieldId(keyId: number, valueId: number, type: AvroSchema): AvroSchema
   return {
     type: 'array',
     logicalType: 'map',
-    items: { type: 'record', name: `k${keyId}_v${valueId}`, fields },
+    items: recordSchema(`k${keyId}_v${valueId}`, fields),
   } as AvroSchema;
 }
 

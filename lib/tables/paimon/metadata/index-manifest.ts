@@ -1,5 +1,5 @@
 import { unsupported } from '../../../core/errors.ts';
-import { type AvroSchema, decodeAvro, encodeAvro, optional } from '../../../files/avro.ts';
+import { type AvroSchema, decodeAvro, encodeAvro, optional, recordSchema } from '../../../files/avro.ts';
 
 export const DELETION_VECTORS = 'DELETION_VECTORS';
 export const INDEX_VERSION = 1;
@@ -35,45 +35,33 @@ export interface VectorRange {
   _CARDINALITY?: number | null;
 }
 
-const RANGE_SCHEMA: AvroSchema = {
-  type: 'record',
-  name: 'VectorRange',
-  fields: [
-    { name: 'f0', type: 'string' },
-    { name: 'f1', type: 'int' },
-    { name: 'f2', type: 'int' },
-    optional('_CARDINALITY', 'long'),
-  ],
-};
-const GLOBAL_INDEX_SCHEMA: AvroSchema = {
-  type: 'record',
-  name: 'GlobalIndex',
-  fields: [
-    { name: '_ROW_RANGE_START', type: 'long' },
-    { name: '_ROW_RANGE_END', type: 'long' },
-    { name: '_INDEX_FIELD_ID', type: 'int' },
-    optional('_EXTRA_FIELD_IDS', { type: 'array', items: 'int' }),
-    optional('_INDEX_META', 'bytes'),
-    optional('_SOURCE_META', 'bytes'),
-  ],
-};
-const ENTRY_SCHEMA: AvroSchema = {
-  type: 'record',
-  name: 'IndexEntry',
-  fields: [
-    { name: '_VERSION', type: 'int' },
-    { name: '_KIND', type: 'int' },
-    { name: '_PARTITION', type: 'bytes' },
-    { name: '_BUCKET', type: 'int' },
-    { name: '_INDEX_TYPE', type: 'string' },
-    { name: '_FILE_NAME', type: 'string' },
-    { name: '_FILE_SIZE', type: 'long' },
-    { name: '_ROW_COUNT', type: 'long' },
-    optional('_DELETIONS_VECTORS_RANGES', { type: 'array', items: ['null', RANGE_SCHEMA] as AvroSchema }),
-    optional('_EXTERNAL_PATH', 'string'),
-    optional('_GLOBAL_INDEX', GLOBAL_INDEX_SCHEMA),
-  ],
-};
+const RANGE_SCHEMA = recordSchema('VectorRange', [
+  { name: 'f0', type: 'string' },
+  { name: 'f1', type: 'int' },
+  { name: 'f2', type: 'int' },
+  optional('_CARDINALITY', 'long'),
+]);
+const GLOBAL_INDEX_SCHEMA = recordSchema('GlobalIndex', [
+  { name: '_ROW_RANGE_START', type: 'long' },
+  { name: '_ROW_RANGE_END', type: 'long' },
+  { name: '_INDEX_FIELD_ID', type: 'int' },
+  optional('_EXTRA_FIELD_IDS', { type: 'array', items: 'int' }),
+  optional('_INDEX_META', 'bytes'),
+  optional('_SOURCE_META', 'bytes'),
+]);
+const ENTRY_SCHEMA = recordSchema('IndexEntry', [
+  { name: '_VERSION', type: 'int' },
+  { name: '_KIND', type: 'int' },
+  { name: '_PARTITION', type: 'bytes' },
+  { name: '_BUCKET', type: 'int' },
+  { name: '_INDEX_TYPE', type: 'string' },
+  { name: '_FILE_NAME', type: 'string' },
+  { name: '_FILE_SIZE', type: 'long' },
+  { name: '_ROW_COUNT', type: 'long' },
+  optional('_DELETIONS_VECTORS_RANGES', { type: 'array', items: ['null', RANGE_SCHEMA] as AvroSchema }),
+  optional('_EXTERNAL_PATH', 'string'),
+  optional('_GLOBAL_INDEX', GLOBAL_INDEX_SCHEMA),
+]);
 
 export function decodeIndexManifest(bytes: Uint8Array): IndexEntry[] {
   const entries = decodeAvro<IndexEntry>(bytes);

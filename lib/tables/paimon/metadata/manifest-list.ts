@@ -1,6 +1,6 @@
 import { RunningBounds } from '../../../columns/bounds.ts';
 import { fromValues } from '../../../columns/values.ts';
-import { type AvroSchema, decodeAvro, encodeAvro, optional } from '../../../files/avro.ts';
+import { decodeAvro, encodeAvro, optional, recordSchema } from '../../../files/avro.ts';
 import { readStoredField } from './binary-row.ts';
 import { layoutOf, typesAt } from './layout.ts';
 import type { ManifestEntry } from './manifest.ts';
@@ -25,27 +25,23 @@ export interface ManifestSummary {
   _EXTRA_FILES?: string[] | null;
 }
 
-const SUMMARY_SCHEMA: AvroSchema = {
-  type: 'record',
-  name: 'ManifestSummary',
-  fields: [
-    { name: '_VERSION', type: 'int' },
-    { name: '_FILE_NAME', type: 'string' },
-    { name: '_FILE_SIZE', type: 'long' },
-    { name: '_NUM_ADDED_FILES', type: 'long' },
-    { name: '_NUM_DELETED_FILES', type: 'long' },
-    { name: '_PARTITION_STATS', type: statsSchema('PartitionStats') },
-    { name: '_SCHEMA_ID', type: 'long' },
-    optional('_MIN_BUCKET', 'int'),
-    optional('_MAX_BUCKET', 'int'),
-    optional('_MIN_LEVEL', 'int'),
-    optional('_MAX_LEVEL', 'int'),
-    optional('_MIN_ROW_ID', 'long'),
-    optional('_MAX_ROW_ID', 'long'),
-    optional('_TOTAL_BUCKETS', 'int'),
-    optional('_EXTRA_FILES', { type: 'array', items: 'string' }),
-  ],
-};
+const SUMMARY_SCHEMA = recordSchema('ManifestSummary', [
+  { name: '_VERSION', type: 'int' },
+  { name: '_FILE_NAME', type: 'string' },
+  { name: '_FILE_SIZE', type: 'long' },
+  { name: '_NUM_ADDED_FILES', type: 'long' },
+  { name: '_NUM_DELETED_FILES', type: 'long' },
+  { name: '_PARTITION_STATS', type: statsSchema('PartitionStats') },
+  { name: '_SCHEMA_ID', type: 'long' },
+  optional('_MIN_BUCKET', 'int'),
+  optional('_MAX_BUCKET', 'int'),
+  optional('_MIN_LEVEL', 'int'),
+  optional('_MAX_LEVEL', 'int'),
+  optional('_MIN_ROW_ID', 'long'),
+  optional('_MAX_ROW_ID', 'long'),
+  optional('_TOTAL_BUCKETS', 'int'),
+  optional('_EXTRA_FILES', { type: 'array', items: 'string' }),
+]);
 
 export function decodeManifestList(bytes: Uint8Array): ManifestSummary[] {
   return decodeAvro<ManifestSummary>(bytes);

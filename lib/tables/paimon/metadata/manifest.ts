@@ -1,5 +1,5 @@
 import { unsupported } from '../../../core/errors.ts';
-import { type AvroSchema, decodeAvro, encodeAvro, optional } from '../../../files/avro.ts';
+import { type AvroSchema, decodeAvro, encodeAvro, optional, recordSchema } from '../../../files/avro.ts';
 import type { Place } from '../write/partition-bucket.ts';
 import type { StoredRow } from './binary-row.ts';
 import { type ColumnStats, fromStatsRecord, type StatsRecord, statsSchema, toStatsRecord } from './stats.ts';
@@ -74,45 +74,37 @@ interface EntryRecord {
 
 const VERSION = 2;
 const STRINGS: AvroSchema = { type: 'array', items: 'string' };
-const FILE_SCHEMA: AvroSchema = {
-  type: 'record',
-  name: 'DataFile',
-  fields: [
-    { name: '_FILE_NAME', type: 'string' },
-    { name: '_FILE_SIZE', type: 'long' },
-    { name: '_ROW_COUNT', type: 'long' },
-    { name: '_MIN_KEY', type: 'bytes' },
-    { name: '_MAX_KEY', type: 'bytes' },
-    { name: '_KEY_STATS', type: statsSchema('KeyStats') },
-    { name: '_VALUE_STATS', type: statsSchema('ValueStats') },
-    { name: '_MIN_SEQUENCE_NUMBER', type: 'long' },
-    { name: '_MAX_SEQUENCE_NUMBER', type: 'long' },
-    { name: '_SCHEMA_ID', type: 'long' },
-    { name: '_LEVEL', type: 'int' },
-    { name: '_EXTRA_FILES', type: STRINGS },
-    optional('_CREATION_TIME', { type: 'long', logicalType: 'timestamp-millis' }),
-    optional('_DELETE_ROW_COUNT', 'long'),
-    optional('_EMBEDDED_FILE_INDEX', 'bytes'),
-    optional('_FILE_SOURCE', 'int'),
-    optional('_VALUE_STATS_COLS', STRINGS),
-    optional('_EXTERNAL_PATH', 'string'),
-    optional('_FIRST_ROW_ID', 'long'),
-    optional('_WRITE_COLS', STRINGS),
-    optional('_WRITE_COLS_SEQUENCES', { type: 'array', items: 'long' }),
-  ],
-};
-const ENTRY_SCHEMA: AvroSchema = {
-  type: 'record',
-  name: 'ManifestEntry',
-  fields: [
-    { name: '_VERSION', type: 'int' },
-    { name: '_KIND', type: 'int' },
-    { name: '_PARTITION', type: 'bytes' },
-    { name: '_BUCKET', type: 'int' },
-    { name: '_TOTAL_BUCKETS', type: 'int' },
-    { name: '_FILE', type: FILE_SCHEMA },
-  ],
-};
+const FILE_SCHEMA = recordSchema('DataFile', [
+  { name: '_FILE_NAME', type: 'string' },
+  { name: '_FILE_SIZE', type: 'long' },
+  { name: '_ROW_COUNT', type: 'long' },
+  { name: '_MIN_KEY', type: 'bytes' },
+  { name: '_MAX_KEY', type: 'bytes' },
+  { name: '_KEY_STATS', type: statsSchema('KeyStats') },
+  { name: '_VALUE_STATS', type: statsSchema('ValueStats') },
+  { name: '_MIN_SEQUENCE_NUMBER', type: 'long' },
+  { name: '_MAX_SEQUENCE_NUMBER', type: 'long' },
+  { name: '_SCHEMA_ID', type: 'long' },
+  { name: '_LEVEL', type: 'int' },
+  { name: '_EXTRA_FILES', type: STRINGS },
+  optional('_CREATION_TIME', { type: 'long', logicalType: 'timestamp-millis' }),
+  optional('_DELETE_ROW_COUNT', 'long'),
+  optional('_EMBEDDED_FILE_INDEX', 'bytes'),
+  optional('_FILE_SOURCE', 'int'),
+  optional('_VALUE_STATS_COLS', STRINGS),
+  optional('_EXTERNAL_PATH', 'string'),
+  optional('_FIRST_ROW_ID', 'long'),
+  optional('_WRITE_COLS', STRINGS),
+  optional('_WRITE_COLS_SEQUENCES', { type: 'array', items: 'long' }),
+]);
+const ENTRY_SCHEMA = recordSchema('ManifestEntry', [
+  { name: '_VERSION', type: 'int' },
+  { name: '_KIND', type: 'int' },
+  { name: '_PARTITION', type: 'bytes' },
+  { name: '_BUCKET', type: 'int' },
+  { name: '_TOTAL_BUCKETS', type: 'int' },
+  { name: '_FILE', type: FILE_SCHEMA },
+]);
 
 export function decodeManifest(bytes: Uint8Array): ManifestEntry[] {
   return decodeAvro<EntryRecord>(bytes).map((record) => {

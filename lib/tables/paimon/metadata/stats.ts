@@ -2,6 +2,7 @@ import type { RunningBounds } from '../../../columns/bounds.ts';
 import { fromRow, toValues } from '../../../columns/values.ts';
 import { type DataType, isNested, STRING, type Value } from '../../../core/types.ts';
 import type { AvroSchema } from '../../../files/avro.ts';
+import { recordSchema } from '../../../files/avro.ts';
 import { cutTextBounds } from '../../../table/text-bounds.ts';
 import { EMPTY_ROW, type StoredRow, storeRow } from './binary-row.ts';
 
@@ -21,15 +22,11 @@ export interface StatsRecord {
 export const NO_STATS: ColumnStats = { min: EMPTY_ROW, max: EMPTY_ROW, nullCounts: [] };
 
 export function statsSchema(name: string): AvroSchema {
-  return {
-    type: 'record',
-    name,
-    fields: [
-      { name: '_MIN_VALUES', type: 'bytes' },
-      { name: '_MAX_VALUES', type: 'bytes' },
-      { name: '_NULL_COUNTS', type: ['null', { type: 'array', items: ['null', 'long'] }], default: null },
-    ],
-  };
+  return recordSchema(name, [
+    { name: '_MIN_VALUES', type: 'bytes' },
+    { name: '_MAX_VALUES', type: 'bytes' },
+    { name: '_NULL_COUNTS', type: ['null', { type: 'array', items: ['null', 'long'] }], default: null },
+  ]);
 }
 
 export function fromStatsRecord(record: StatsRecord): ColumnStats {
