@@ -134,16 +134,27 @@ test('keeps the spaces with which values begin', async () => {
   ]);
 });
 
-test.each([';', '|', '\t'])('does not read a row that is divided by %j into its key', async (delimiter) => {
+test.each([';', '|', '\t', '^', '#', ':', '\x01'])('does not read a row that is divided by %j into its key', async (delimiter) => {
   const t = await replica('dms', 'id STRING, v STRING');
   const files = { [LOAD]: `a${delimiter}x\n`, [FIRST]: `I${delimiter}b${delimiter}y,z\n` };
-  for (const name of [LOAD, FIRST]) await t.refuses({ [name]: files[name] }, /line 1: .*set csv\.delimiter/);
+  await t.refuses({ [LOAD]: files[LOAD] }, /line 1: .*set csv\.delimiter/);
+  await t.refuses({ [FIRST]: files[FIRST] }, /line 1: .*(set csv\.delimiter|needs I, U or D)/);
   await t.apply(files, { source: { csv: { delimiter } } });
   await t.apply({ 'LOAD00000002.csv': `c${delimiter}d,w\n` });
   await t.holds([
     ['a', 'x'],
     ['b', 'y,z'],
     [`c${delimiter}d`, 'w'],
+  ]);
+});
+
+test('reads the load of a table that had only its key', async () => {
+  const t = await replica('dms', 'id STRING, v STRING');
+  await t.apply({ [LOAD]: 'zoë.b-1@example.com\n' });
+  await t.apply({ 'LOAD00000002.csv': 'auth0|1\n' }, { source: { csv: { delimiter: ',' } } });
+  await t.holds([
+    ['auth0|1', null],
+    ['zoë.b-1@example.com', null],
   ]);
 });
 

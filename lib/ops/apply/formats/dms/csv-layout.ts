@@ -40,6 +40,10 @@ interface Cells {
   deletedNullWords: Set<number>;
 }
 
+const USUAL_DELIMITER = /[;|^~\p{Cc}]/u;
+/** A row with no comma at all is suspect for any character that is rare in a key. */
+const ANY_DELIMITER = /[^\p{L}\p{M}\p{N}_.@/+-]/u;
+
 /** The options with which the file is read. */
 export async function findCsvLayout({ store }: TaskContext, plan: LayoutPlan, file: InputFile): Promise<CsvOptions> {
   const csv: CsvOptions = { delimiter: ',', decimal: '.', bytes: 'hex', keepsSpaces: true, ...plan.csv };
@@ -60,7 +64,7 @@ export async function findCsvLayout({ store }: TaskContext, plan: LayoutPlan, fi
 
 /** With another `CsvDelimiter`, a load's row would pass for that of an older, narrower table, with all values in its key. */
 function checkCommas({ known }: LayoutPlan, file: InputFile, { first, line }: Cells): void {
-  const other = /[;|\t]/.exec(first[0])?.[0];
+  const other = (first.length === 1 ? ANY_DELIMITER : USUAL_DELIMITER).exec(first[0])?.[0];
   if (other === undefined || (isLoadFile(file.name) && first.length >= (known.length || 2))) return;
   throw invalidAt(
     { file: file.name, line },
