@@ -43,8 +43,16 @@ async function paimon(options = {}) {
     rollBackTo: (id) => keep((each) => each <= id, 'LATEST', id),
     /** Java's other rollback commits an earlier snapshot again, and deletes none. */
     restore: async (id) => compact({ watermark: undefined, ...(await read(id)), commitKind: 'OVERWRITE' }),
+    latest,
     watermark: async () => (await read(await latest())).watermark,
   };
+}
+
+async function streamed(options = {}) {
+  const table = await paimon(options);
+  await table.lake.run({ op: 'write', target: table.name, source: { rows: [{ id: 1, v: 'old' }] } });
+  await table.compact({ watermark: STREAM_TIME });
+  return table;
 }
 
 async function iceberg(options = {}) {
@@ -101,12 +109,7 @@ async function expectRefusal({ table, apply, admin, rows, write }) {
 
 const ENGINES = {
   Paimon: paimon,
-  "Paimon with a stream's watermark": async () => {
-    const table = await paimon();
-    await table.lake.run({ op: 'write', target: table.name, source: { rows: [{ id: 1, v: 'old' }] } });
-    await table.compact({ watermark: STREAM_TIME });
-    return table;
-  },
+  "Paimon with a stream's watermark": streamed,
   Iceberg: iceberg,
   'Iceberg 1': () => iceberg({ version: 1 }),
 };
@@ -187,6 +190,25 @@ describe('the change index of a Paimon table', () => {
     expect(await apply([1, 'b', 20], [2, 'late', 5])).toMatchObject({ updated: 1, stale: 1 });
   });
 
+  test.each(['ours', 'theirs'])('follows such a rollback to a snapshot of %s, under a stream', async (whose) => {
+    const { table, apply } = await withFirstChanges(await paimon());
+    if (whose === 'theirs') await table.compact({ watermark: STREAM_TIME });
+    const earlier = await table.latest();
+    await apply([1, 'b', 20]);
+    await table.restore(earlier);
+    for (let second = 1; second <= 40; second++) await table.compact({ watermark: STREAM_TIME + 1000 * second });
+    expect(await apply([1, 'b', 20], [2, 'late', 5])).toMatchObject({ updated: 1, stale: 1 });
+  });
+
+  test('passes by the snapshots that such a rollback has undone, where the watermark matches no marker', async () => {
+    const { table, apply } = await withFirstChanges(await paimon());
+    await table.compact({ watermark: STREAM_TIME });
+    const earlier = await table.latest();
+    await apply([1, 'b', 20]);
+    await table.restore(earlier);
+    expect(await apply([1, 'b', 20], [2, 'late', 5])).toMatchObject({ updated: 1, stale: 1 });
+  });
+
   test('is not taken for rows that were restored from before the first changes', async () => {
     const table = await paimon();
     await table.lake.run({ op: 'write', target: table.name, source: { rows: [{ id: 1, v: 'old' }] } });
@@ -206,12 +228,33 @@ describe('the change index of a Paimon table', () => {
     },
   );
 
-  test("adds a millisecond to a stream's watermark, and gives none to a table that takes its tags from it", async () => {
-    const { table } = await withFirstChanges(await ENGINES["Paimon with a stream's watermark"]());
-    expect(await table.watermark()).toBe(STREAM_TIME + 1);
-    const tagged = await withFirstChanges(await paimon({ 'tag.automatic-creation': 'watermark' }));
-    expect(await tagged.table.watermark()).toBeUndefined();
+  test('gives a table without a watermark one in the year 1, which Java can print', async () => {
+    const { table } = await withFirstChanges(await paimon());
+    expect(new Date(await table.watermark()).toISOString()).toMatch(/^0001-/);
   });
+
+  test("adds a millisecond to a stream's watermark", async () => {
+    const { table } = await withFirstChanges(await streamed());
+    expect(await table.watermark()).toBe(STREAM_TIME + 1);
+  });
+
+  test.each(['tag.automatic-creation', 'metastore.tag-to-partition.preview'])(
+    'leaves the watermark alone under %s=watermark, and takes it for no proof',
+    async (option) => {
+      const options = { [option]: 'watermark' };
+      const plain = await withFirstChanges(await paimon(options));
+      expect(await plain.table.watermark()).toBeUndefined();
+
+      const { table, apply, first } = await withFirstChanges(await streamed(options));
+      await table.compact();
+      expect(await apply([1, 'b', 20], [2, 'late', 5])).toMatchObject({ updated: 1, stale: 1 });
+      expect(await table.watermark()).toBe(STREAM_TIME);
+      await table.rollBackTo(first);
+      for (let i = 0; i < 3; i++) await table.compact();
+      await table.expire();
+      await expect(apply([1, 'b', 20])).rejects.toThrow(/rolled back/);
+    },
+  );
 });
 
 describe('the change index of an Iceberg table', () => {

@@ -94,7 +94,7 @@ async function proposeChange<Result>(
   if (restores) publications.push(rollbackTag(snapshot.id, restores));
   publications.push({ path: snapshotPath(snapshot.id), text: formatSnapshot(snapshot) });
   if (restores) publications.push(rollbackTag(snapshot.id, snapshot));
-  if (movesIndex) publications.push(indexMarker(snapshot));
+  if (movesIndex) publications.push(indexMarker(snapshot, parent.snapshot));
   if (!lift) return { publications, result: change.result(snapshot.id) };
 
   const lifting = await writeSnapshot(context, manifests, planned, context.catalog.assemble(planned, snapshot), lift);

@@ -134,19 +134,22 @@ test('keeps the spaces with which values begin', async () => {
   ]);
 });
 
-test.each([';', '|', '\t', '^', '#', ':', '\x01'])('does not read a row that is divided by %j into its key', async (delimiter) => {
-  const t = await replica('dms', 'id STRING, v STRING');
-  const files = { [LOAD]: `a${delimiter}x\n`, [FIRST]: `I${delimiter}b${delimiter}y,z\n` };
-  await t.refuses({ [LOAD]: files[LOAD] }, /line 1: .*set csv\.delimiter/);
-  await t.refuses({ [FIRST]: files[FIRST] }, /line 1: .*(set csv\.delimiter|needs I, U or D)/);
-  await t.apply(files, { source: { csv: { delimiter } } });
-  await t.apply({ 'LOAD00000002.csv': `c${delimiter}d,w\n` });
-  await t.holds([
-    ['a', 'x'],
-    ['b', 'y,z'],
-    [`c${delimiter}d`, 'w'],
-  ]);
-});
+test.each([';', '|', '\t', '^', '#', ':', '\x01'])(
+  'does not read a row that is divided by %j into its key',
+  async (delimiter) => {
+    const t = await replica('dms', 'id STRING, v STRING');
+    const files = { [LOAD]: `a${delimiter}x\n`, [FIRST]: `I${delimiter}b${delimiter}y,z\n` };
+    await t.refuses({ [LOAD]: files[LOAD] }, /line 1: .*set csv\.delimiter/);
+    await t.refuses({ [FIRST]: files[FIRST] }, /line 1: .*(set csv\.delimiter|needs I, U or D)/);
+    await t.apply(files, { source: { csv: { delimiter } } });
+    await t.apply({ 'LOAD00000002.csv': `c${delimiter}d,w\n` });
+    await t.holds([
+      ['a', 'x'],
+      ['b', 'y,z'],
+      [`c${delimiter}d`, 'w'],
+    ]);
+  },
+);
 
 test('reads the load of a table that had only its key', async () => {
   const t = await replica('dms', 'id STRING, v STRING');
