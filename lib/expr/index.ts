@@ -14,8 +14,9 @@ export {
 } from './expr.ts';
 export { literalExpr } from './literal.ts';
 export { parseExpression, readExpression, syntaxOf } from './parse.ts';
-export { between, compare, isNull, not } from './predicates.ts';
+export { between, compare, isIn, isNull, not } from './predicates.ts';
 export { mayMatch, mustMatch } from './prune.ts';
+export { requiredValues } from './required-values.ts';
 export type { ScopeField, ScopeRelation } from './scope.ts';
 export {
   applySimpleFilters,

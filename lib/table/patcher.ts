@@ -4,6 +4,7 @@ import { compose, everyRow, rowsOtherThan, setRows } from '../columns/positions.
 import { take } from '../columns/take.ts';
 import { positionIn } from '../core/collections.ts';
 import { MiB } from '../core/units.ts';
+import { selectedCount, selectedFlags } from '../files/parquet/selection.ts';
 import { atRows, type LazyRows, narrow } from './lazy-rows.ts';
 import type { PositionedRows, Span, TestedSpan } from './positioned-rows.ts';
 import type { Access, Decide, Edit } from './target.ts';
@@ -46,20 +47,20 @@ export class Patcher {
   ): AsyncGenerator<Batch> {
     const { touched } = this.#access;
     const kept = columns.filter((column) => positionIn(touched, column) < 0);
-    for (const span of await this.#start()) {
+    for (const span of await this.#start(columns)) {
       const edit = span.mayMatch ? await this.#edit(span) : undefined;
       if (!edit || edit.updated.length === 0) continue;
       setRows(this.deleted.subarray(span.start, span.end), edit.updated, 1);
-      const before = await read(span, kept, edit.updated);
+      const before = await read({ start: span.start, end: span.end }, kept, edit.updated);
       const valuesOf = (column: number): Column =>
         before.columns[positionIn(kept, column)] ?? edit.values.columns[positionIn(touched, column)];
       yield { length: before.length, columns: columns.map(valuesOf) };
     }
   }
 
-  async #start(): Promise<TestedSpan[]> {
+  async #start(output: readonly number[]): Promise<TestedSpan[]> {
     const { scanned, fetched, touched, where } = this.#access;
-    const spans = await this.#rows.spans([...scanned, ...fetched, ...touched], where, SPAN_BYTES);
+    const spans = await this.#rows.spans([...scanned, ...fetched, ...touched, ...output], where, SPAN_BYTES);
     const earlier = await this.#rows.deleted();
     this.deleted = earlier?.slice() ?? new Uint8Array(spans.at(-1)?.end ?? 0);
     this.liveCount = this.deleted.length - (earlier?.reduce((count, flag) => count + flag, 0) ?? 0);
@@ -67,7 +68,7 @@ export class Patcher {
   }
 
   async *#patch(columns: readonly number[], keepsDeleted: boolean): AsyncGenerator<Batch> {
-    const spans = await this.#start();
+    const spans = await this.#start(columns);
     let written = 0;
     for (const [index, span] of spans.entries()) {
       const edit = span.mayMatch ? await this.#edit(span) : undefined;
@@ -81,15 +82,16 @@ export class Patcher {
   }
 
   /** The edit comes back with physical positions. */
-  async #edit(span: Span): Promise<Edit | undefined> {
-    const live = this.#liveRows(span);
-    if (live.length === 0) return undefined;
+  async #edit(span: TestedSpan): Promise<Edit | undefined> {
+    const unhidden = rowsOtherThan(selectedFlags(this.deleted, span), 1);
+    if (unhidden.length === 0) return undefined;
     const physical: LazyRows = {
-      length: span.end - span.start,
+      length: selectedCount(span),
       read: async (columns, rows) => atRows(await this.#rows.read(span, columns), rows),
     };
-    const edit = await this.#decide(narrow(physical, live));
+    const edit = await this.#decide(narrow(physical, unhidden));
     if (!edit) return undefined;
+    const live = span.rows ? compose(span.rows, unhidden) : unhidden;
     const deleted = compose(live, edit.deleted);
     const updated = compose(live, edit.updated);
     setRows(this.deleted.subarray(span.start, span.end), deleted, 1);
@@ -104,7 +106,7 @@ export class Patcher {
     const updated = edit?.updated ?? new Int32Array();
     const isReplaced = (column: number): boolean => updated.length === length && positionIn(touched, column) >= 0;
     const needed = columns.filter((column) => !isReplaced(column));
-    const before = await this.#rows.read(span, needed);
+    const before = await this.#rows.read({ start: span.start, end: span.end }, needed);
     const kept = keepsDeleted ? everyRow(length) : this.#liveRows(span);
     const patched = (column: number): Column => {
       const old = before.columns[positionIn(needed, column)];

@@ -3,6 +3,7 @@ import { rowsOtherThan } from '../columns/positions.ts';
 import { selectRows } from '../columns/take.ts';
 import { lazily, mapAhead } from '../core/collections.ts';
 import { columnsOf, type Expr, matchingRows, overColumns } from '../expr/index.ts';
+import { type Selection, selectedFlags } from '../files/parquet/selection.ts';
 
 /** Physical rows `start` up to `end` of a split. */
 export interface Span {
@@ -10,8 +11,8 @@ export interface Span {
   end: number;
 }
 
-/** What statistics say of a condition: that it holds for no row of the span, or for all of them. */
-export interface TestedSpan extends Span {
+/** What statistics say of a condition: that it holds for no row of the span, for none but its `rows`, or for all. */
+export interface TestedSpan extends Selection {
   mayMatch: boolean;
   mustMatch: boolean;
 }
@@ -20,8 +21,8 @@ export interface TestedSpan extends Span {
 export interface PositionedRows {
   /** Cuts all rows into spans that each make a batch of these columns. A row group of over `bytes` makes several. */
   spans(columns: readonly number[], where?: Expr, bytes?: number): Promise<TestedSpan[]>;
-  /** The rows of a span, with the deleted ones. */
-  read(span: Span, columns: readonly number[]): Promise<Batch>;
+  /** The selected rows of a span, with the deleted ones. */
+  read(span: Selection, columns: readonly number[]): Promise<Batch>;
   /** One byte for each row, or undefined where none is deleted. */
   deleted(): Promise<Uint8Array | undefined>;
 }
@@ -40,7 +41,7 @@ export async function* readLiveRows(
   const tested = where ? columnsOf(where) : [];
   const condition = where && overColumns(tested, where);
   const readSpan = async (span: TestedSpan): Promise<Batch | undefined> => {
-    const hidden = deleted?.subarray(span.start, span.end);
+    const hidden = deleted && selectedFlags(deleted, span);
     if (hidden && !hidden.includes(0)) return undefined;
     const rows =
       condition && !span.mustMatch

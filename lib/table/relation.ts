@@ -7,6 +7,7 @@ import { typeName } from '../core/type-syntax.ts';
 import { type DataType, type Field, isNested } from '../core/types.ts';
 import { MiB } from '../core/units.ts';
 import type { Expr, ScopeField } from '../expr/index.ts';
+import type { Share } from '../files/parquet/selection.ts';
 import type { Evidence, Sample } from '../files/text/evidence.ts';
 import type { KnownField } from '../files/text/survey.ts';
 import type { TaskContext } from '../job/task.ts';
@@ -14,6 +15,7 @@ import type { Store } from '../storage/store.ts';
 
 /** Files are cut into splits of about this size, which tasks read side by side. */
 export const SPLIT_BYTES = 16 * MiB;
+const MIN_DIVIDED_BYTES = 8 * SPLIT_BYTES;
 /** The bytes that a string or a nested value is taken to have, where only the number of rows is known. */
 const VARIABLE_WIDTH = 24;
 
@@ -196,6 +198,17 @@ export function estimateBytes(fields: readonly Field[], rows: number, storedByte
   const width = ({ type }: Field): number =>
     isNested(type) || type.kind === 'string' || type.kind === 'binary' ? VARIABLE_WIDTH : 4 * strideOf(type);
   return Math.ceil(Math.max(rows * Math.max(sum(fields, width), 1), storedBytes));
+}
+
+/** Halves the split of one row group if that is large, or else keeps it. Each half passes over the pages before it. */
+export function divideRowGroup<Content extends { within?: Share }>(split: Split<Content>): Split<Content>[] {
+  const { bytes, content } = split;
+  if (bytes < MIN_DIVIDED_BYTES) return [split];
+  const { index, count } = content.within ?? { index: 0, count: 1 };
+  return [0, 1].map((half) => ({
+    bytes: Math.ceil(bytes / 2),
+    content: { ...content, within: { index: 2 * index + half, count: 2 * count } },
+  }));
 }
 
 /** Whether a bucket function gives equal values of these two types the same hash. */

@@ -1,3 +1,5 @@
+import type { ByteRange } from '../../storage/store.ts';
+import type { ColumnIndex } from './indexes/page-index.ts';
 import type { ChunkMetadata, RowGroup, SchemaElement, Statistics } from './metadata.ts';
 import { leafPaths } from './write-schema.ts';
 
@@ -5,7 +7,15 @@ import { leafPaths } from './write-schema.ts';
 export interface Chunk {
   metadata: ChunkMetadata;
   bytes: Uint8Array;
+  /** The row that each data page begins with, which the pages' headers do not tell for a list. */
+  firstRows?: readonly number[];
+  columnIndex?: ColumnIndex;
+  /** The filter with its header, as it is stored. */
+  bloomFilter?: Uint8Array;
 }
+
+/** Reads ranges of one file. */
+export type Fetch = (ranges: readonly ByteRange[]) => Promise<Uint8Array[]>;
 
 /** Finds where a chunk begins. Some writers give 0 for the offset of a page that the chunk does not have. */
 export function chunkStart({ dataPageOffset, dictionaryPageOffset }: ChunkMetadata): number {
@@ -15,7 +25,8 @@ export function chunkStart({ dataPageOffset, dictionaryPageOffset }: ChunkMetada
 /** Makes the offsets of a chunk that was read from a file count from its own start. */
 export function detachChunk(metadata: ChunkMetadata, bytes: Uint8Array): Chunk {
   const dataPageOffset = Math.max(metadata.dataPageOffset - chunkStart(metadata), 0);
-  return { bytes, metadata: { ...metadata, dataPageOffset, dictionaryPageOffset: dataPageOffset > 0 ? 0 : undefined } };
+  const pages = { dataPageOffset, dictionaryPageOffset: dataPageOffset > 0 ? 0 : undefined };
+  return { bytes, metadata: { ...metadata, ...pages, bloomFilterOffset: undefined, bloomFilterLength: undefined } };
 }
 
 /** Describes the row group whose chunks lie end to end in a file, from `start` on. */
@@ -39,8 +50,8 @@ export function nameChunks(
   statistics?: Statistics,
 ): Chunk[] {
   const paths = leafPaths(elements);
-  return chunks.map(({ bytes, metadata }, leaf) => ({
-    bytes,
-    metadata: { ...metadata, path: paths[leaf], statistics: statistics ?? metadata.statistics },
+  return chunks.map((chunk, leaf) => ({
+    ...chunk,
+    metadata: { ...chunk.metadata, path: paths[leaf], statistics: statistics ?? chunk.metadata.statistics },
   }));
 }

@@ -1,4 +1,3 @@
-import { RunningBounds } from '../../columns/bounds.ts';
 import type { Column } from '../../columns/column.ts';
 import { fromValues } from '../../columns/values.ts';
 import { type Field, isNested } from '../../core/types.ts';
@@ -6,7 +5,9 @@ import { type Chunk, nameChunks } from './chunk.ts';
 import type { Embedded } from './embedded/index.ts';
 import { canCompress, loadZstd } from './flat/compression.ts';
 import { encodeFlat, encodeNested } from './flat/encode.ts';
-import { Codec, Converted, Physical, Repetition, type SchemaElement, type Statistics } from './metadata.ts';
+import { type ChunkAids, withBloomFilter } from './indexes/keys.ts';
+import { withColumnIndex } from './indexes/page-index.ts';
+import { Codec, Converted, Physical, Repetition, type SchemaElement } from './metadata.ts';
 import { MAX_DECIMAL_SIZE } from './physical.ts';
 import { type FileColumn, foreignType, isLeaf, isUnsigned, readSchema } from './read-schema.ts';
 import { writeStatistics } from './statistics.ts';
@@ -73,21 +74,26 @@ export function hasUnknownAnnotation({ logical }: SchemaElement): boolean {
 }
 
 /** Encodes a column that has the layout's type as the layout's chunks. */
-export async function encodeAs(layout: ColumnLayout, column: Column): Promise<Chunk[]> {
+export async function encodeAs(layout: ColumnLayout, column: Column, aids: ChunkAids = {}): Promise<Chunk[]> {
   const { elements, type, codec } = layout;
+  const { pageBytes, hasBloomFilter } = aids;
   const categories = layout.categories && fromValues(type, layout.categories);
-  const statisticsOf = (distinct?: Column): Statistics | undefined =>
-    isNested(type) ? undefined : writeStatistics(column, new RunningBounds().add(column, distinct), elements[0]);
+  const finish = async (chunks: Chunk[], distinct?: Column): Promise<Chunk[]> => {
+    if (isNested(type)) return nameChunks(chunks, elements);
+    const { chunk, bounds } = withColumnIndex(chunks[0], column, distinct, elements[0]);
+    const filtered = hasBloomFilter ? await withBloomFilter(chunk, column, elements[0]) : chunk;
+    return nameChunks([filtered], elements, writeStatistics(column, bounds, elements[0]));
+  };
   if (!canCompress(codec) && isStoredAsOurs(layout) && !categories) {
     const { encodeColumn } = await import('./general-codec.ts');
-    return nameChunks(encodeColumn(column, layout, codec), elements, statisticsOf());
+    return finish(encodeColumn(column, layout, codec));
   }
   if (codec === Codec.zstd) await loadZstd();
   const ownCodec = canCompress(codec) ? codec : Codec.snappy;
-  if (isNested(type)) return nameChunks(encodeNested(column, elements, ownCodec), elements);
-  const style = { element: elements[0], codec: ownCodec, deltas: false, categories };
+  if (isNested(type)) return finish(encodeNested(column, elements, { codec: ownCodec, pageBytes }));
+  const style = { element: elements[0], codec: ownCodec, deltas: false, categories, pageBytes };
   const { chunk, distinct } = encodeFlat(column, layout, style);
-  return nameChunks([chunk], elements, statisticsOf(distinct));
+  return finish([chunk], distinct);
 }
 
 /** Whether the pages that we write for this type are right for these elements, whatever their names. */

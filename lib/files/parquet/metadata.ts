@@ -89,6 +89,7 @@ export interface Statistics {
   legacyMax?: Uint8Array;
   legacyMin?: Uint8Array;
   nullCount?: number;
+  distinctCount?: number;
   max?: Uint8Array;
   min?: Uint8Array;
   maxIsExact?: boolean;
@@ -108,6 +109,10 @@ export interface ChunkMetadata {
   dataPageOffset: number;
   dictionaryPageOffset?: number;
   statistics?: Statistics;
+  bloomFilterOffset?: number;
+  bloomFilterLength?: number;
+  /** `valueBytes` adds up the lengths of a chunk's strings, however they are encoded. */
+  sizeStatistics?: { valueBytes?: number };
 }
 
 export interface PlacedChunk {
@@ -115,6 +120,10 @@ export interface PlacedChunk {
   file?: string;
   fileOffset: number;
   metadata: ChunkMetadata;
+  offsetIndexOffset?: number;
+  offsetIndexLength?: number;
+  columnIndexOffset?: number;
+  columnIndexLength?: number;
   encryption?: Marker;
 }
 
@@ -187,6 +196,7 @@ const CHUNK_METADATA: StructLayout = {
       legacyMax: 1,
       legacyMin: 2,
       nullCount: [3, 'long'],
+      distinctCount: [4, 'long'],
       max: 5,
       min: 6,
       maxIsExact: 7,
@@ -194,9 +204,22 @@ const CHUNK_METADATA: StructLayout = {
       nanCount: [9, 'long'],
     },
   ],
+  bloomFilterOffset: [14, 'long'],
+  bloomFilterLength: 15,
+  sizeStatistics: [16, { valueBytes: [1, 'long'] }],
+};
+const PLACED_CHUNK: StructLayout = {
+  file: [1, 'text'],
+  fileOffset: [2, 'long'],
+  metadata: [3, CHUNK_METADATA],
+  offsetIndexOffset: [4, 'long'],
+  offsetIndexLength: 5,
+  columnIndexOffset: [6, 'long'],
+  columnIndexLength: 7,
+  encryption: 8,
 };
 const ROW_GROUP: StructLayout = {
-  chunks: [1, { file: [1, 'text'], fileOffset: [2, 'long'], metadata: [3, CHUNK_METADATA], encryption: 8 }],
+  chunks: [1, PLACED_CHUNK],
   byteSize: [2, 'long'],
   rowCount: [3, 'long'],
 };

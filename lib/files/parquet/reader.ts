@@ -1,27 +1,44 @@
 import type { Bounds } from '../../columns/bounds.ts';
 import type { Batch, Column } from '../../columns/column.ts';
+import { firstWhere } from '../../columns/compare.ts';
 import { concat } from '../../columns/concat.ts';
+import { compose, countedFrom } from '../../columns/positions.ts';
 import { slice } from '../../columns/slice.ts';
 import { take } from '../../columns/take.ts';
 import { fromValues } from '../../columns/values.ts';
 import { sum } from '../../core/collections.ts';
 import { decoding, unlessKind, unsupported } from '../../core/errors.ts';
 import { isNested } from '../../core/types.ts';
-import { KiB } from '../../core/units.ts';
+import { KiB, MiB } from '../../core/units.ts';
 import type { ByteRange, Store } from '../../storage/store.ts';
 import { type NamedRange, namedRangeIn, PANDAS, rangeValues } from '../arrow/pandas.ts';
-import { type Chunk, chunkStart, detachChunk } from './chunk.ts';
+import { type Chunk, chunkStart, detachChunk, type Fetch } from './chunk.ts';
 import { loadZstd } from './flat/compression.ts';
 import { canDecodeFlat, decodeDictionary, decodeFlat, decodeSome } from './flat/decode.ts';
 import { indexColumn, isIndex, withEncryption, withProperties } from './footer-columns.ts';
 import { areIdentical } from './identical.ts';
+import { type ChunkIndexes, FileIndexes } from './indexes/file-indexes.ts';
 import { Codec, decodeFooter, type Footer, footerSize, propertyText, WRITER } from './metadata.ts';
+import { ColumnCursor } from './partial/cursor.ts';
+import { type Caution, decodedSizes } from './partial/decoded-size.ts';
+import { areSparse, readSomePages } from './partial/some-pages.ts';
 import { type FileColumn, type Int96Precision, isLeaf, readSchema } from './read-schema.ts';
+import { cutEvenly, type Selection, selectedCount, selectedFrom, selectedValues } from './selection.ts';
 import { keptStatistics, lacksNanCount, readBounds, readExtremes, withNanCounts } from './statistics.ts';
 import { rememberStoredForm } from './stored-form.ts';
 
 /** Most footers fit in this many bytes, and a small file needs no second request at all. */
 const TAIL_GUESS = 64 * KiB;
+
+/** A row group whose columns take no more memory than this is decoded at once. Our own are all smaller. */
+const WHOLE_BYTES = 32 * MiB;
+/** A larger one is read in batches of this size. */
+const BATCH_BYTES = 8 * MiB;
+/** A smaller chunk is fetched whole, rather than its offset index first. */
+const MIN_INDEXED_BYTES = 64 * KiB;
+
+/** Decodes a fetched column: its selected rows, or those at some ascending positions among them. */
+export type FetchedColumn = (among?: Int32Array) => Promise<Column>;
 
 export interface ReadOptions {
   int96?: (column: string) => Int96Precision;
@@ -47,13 +64,18 @@ export class ParquetReader {
   readonly columns: readonly FileColumn[];
   /** The rows in each row group. */
   readonly rowCounts: readonly number[];
+  /** The place of each row group among the file's rows. */
+  readonly rowGroups: readonly Selection[];
   readonly footer: Footer;
+  readonly indexes: FileIndexes;
   /** An index that pandas kept in the footer. It is the last of `columns` if it numbers exactly this file's rows. */
   readonly range: NamedRange | undefined;
   readonly #store: Store;
   readonly #file: { location: string; size: number };
   readonly #tail: Uint8Array;
   readonly #options: ReadOptions;
+  /** Each column that is read page by page has a cursor, in the row group that it was last read in. */
+  readonly #cursors = new Map<number, { rowGroup: number; read(start: number, end: number): Promise<Column> }>();
 
   static async open(
     store: Store,
@@ -83,6 +105,45 @@ export class ParquetReader {
     this.range = stored.some(({ name }) => name === range?.name) ? undefined : range;
     const columns = withEncryption(properties ? withProperties(stored, properties) : stored, this.footer);
     this.columns = this.range?.length === this.footer.rowCount ? [...columns, indexColumn(this.range)] : columns;
+    let end = 0;
+    this.rowGroups = this.rowCounts.map((rows) => {
+      end += rows;
+      return { start: end - rows, end };
+    });
+    this.indexes = new FileIndexes(this.#fetch, file, this.footer, this.columns);
+  }
+
+  rowGroupAt(row: number): number {
+    return firstWhere(0, this.rowGroups.length, (group) => this.rowGroups[group].end > row);
+  }
+
+  /** Estimates for each of some row groups the memory that each of some columns takes. */
+  async decodedBytes(rowGroups: readonly number[], columns: readonly number[], caution: Caution): Promise<number[][]> {
+    const groups = rowGroups.map((group) => this.footer.rowGroups[group]);
+    const sizes = await Promise.all(
+      columns.map((column) => decodedSizes(this.#fetch, this.#file.location, this.columns[column], groups, caution)),
+    );
+    return groups.map((_, group) => sizes.map((own) => own[group]));
+  }
+
+  /** Estimates for a plan the memory that each column takes for a row, in whole bytes. */
+  async widths(): Promise<number[]> {
+    const columns = [...this.columns.keys()];
+    const sizes = await this.decodedBytes([...this.rowGroups.keys()], columns, 'likely');
+    return columns.map((column) => Math.ceil(sum(sizes, (own) => own[column]) / (this.footer.rowCount || 1)));
+  }
+
+  /** Cuts the rows of some row groups into batches of some columns. An ordinary row group is one batch. */
+  async batches(rowGroups: readonly number[], columns: readonly number[]): Promise<Selection[]> {
+    const sizes = await this.decodedBytes(rowGroups, [...new Set(columns)], 'bound');
+    return rowGroups.flatMap((group, i) => {
+      // Even a batch of no columns gets positions and flags for its rows.
+      const bytes = Math.max(
+        sum(sizes[i], (size) => size),
+        8 * this.rowCounts[group],
+      );
+      return cutEvenly(this.rowGroups[group], bytes > WHOLE_BYTES ? bytes / BATCH_BYTES : 1);
+    });
   }
 
   /** Gives the stored size of some columns in one row group. */
@@ -105,6 +166,95 @@ export class ParquetReader {
     return { length: this.rowCounts[rowGroup], columns: decoded };
   }
 
+  async readSelection(selection: Selection, columns: readonly number[]): Promise<Batch> {
+    const decoded: Column[] = [];
+    for (const decode of await this.fetchColumns(selection, columns)) decoded.push(await decode());
+    return { length: selectedCount(selection), columns: decoded };
+  }
+
+  /**
+   * Fetches some columns of a selection: the pages with its rows if those are few, or else the chunks of a whole row
+   * group. A part of a row group is read page by page, which is cheapest where its parts are asked for in order.
+   */
+  async fetchColumns(selection: Selection, columns: readonly number[]): Promise<FetchedColumn[]> {
+    if (selectedCount(selection) === 0)
+      return columns.map((column) => async () => fromValues(this.columns[column].type, []));
+    const rowGroup = this.rowGroupAt(selection.start);
+    const { start, end } = this.rowGroups[rowGroup];
+    const rows = (): Int32Array => selectedFrom(start, selection);
+    const isSparse = selection.rows !== undefined && areSparse(selection.rows, selection.end - selection.start);
+    const found = isSparse ? await Promise.all(columns.map((column) => this.#fromPages(rowGroup, column, rows()))) : [];
+    const others = columns.filter((_, i) => !found[i]);
+    const isWhole = selection.start === start && selection.end === end;
+    const rest = isWhole
+      ? (others.length > 0 ? await this.chunks(rowGroup, others) : []).map(
+          (chunks, i): FetchedColumn =>
+            (among) =>
+              this.decodeRows(rowGroup, others[i], chunks, among ? compose(rows(), among) : rows()),
+        )
+      : await Promise.all(others.map((column) => this.#fromCursor(rowGroup, column, selection)));
+    return columns.map((column, i) => found[i] ?? rest[others.indexOf(column)]);
+  }
+
+  /** Fetches only the pages with some rows, where the file has an offset index and that saves much. */
+  async #fromPages(rowGroup: number, position: number, rows: Int32Array): Promise<FetchedColumn | undefined> {
+    const column = this.columns[position];
+    if (isNested(column.type)) return this.#fromRun(rowGroup, position, rows);
+    const { metadata } = this.footer.rowGroups[rowGroup].chunks[column.firstLeaf];
+    if (!canDecodeSome(column, { metadata }) || metadata.compressedSize < MIN_INDEXED_BYTES) return undefined;
+    const locations = await this.indexes.locations(rowGroup, column.firstLeaf);
+    const some = locations && (await readSomePages(this.#fetch, metadata, locations, rows));
+    if (!some) return undefined;
+    return async (among) => {
+      const wanted = among ? compose(some.rows, among) : some.rows;
+      if (wanted.length === 0) return fromValues(column.type, []);
+      return this.#decoding(column, () => concat([...decodeSome(column, some.chunk, some.rowCount, wanted)]));
+    };
+  }
+
+  /** The leaves of a nested column have their own pages, so it is read from the first of some near rows to the last. */
+  async #fromRun(rowGroup: number, position: number, rows: Int32Array): Promise<FetchedColumn | undefined> {
+    const [first, end] = [rows[0], rows[rows.length - 1] + 1];
+    const isWorthIt =
+      4 * (end - first) <= this.rowCounts[rowGroup] && this.storedBytes(rowGroup, [position]) >= MIN_INDEXED_BYTES;
+    if (!isWorthIt || !(await this.indexes.locations(rowGroup, this.columns[position].firstLeaf))) return undefined;
+    const { start } = this.rowGroups[rowGroup];
+    return this.#fromCursor(rowGroup, position, {
+      start: start + first,
+      end: start + end,
+      rows: countedFrom(first, rows),
+    });
+  }
+
+  async #fromCursor(rowGroup: number, position: number, selection: Selection): Promise<FetchedColumn> {
+    const { start } = this.rowGroups[rowGroup];
+    const known = this.#cursors.get(position);
+    const cursor = known?.rowGroup === rowGroup ? known : { rowGroup, read: this.#openCursor(rowGroup, position) };
+    this.#cursors.set(position, cursor);
+    const column = selectedValues(await cursor.read(selection.start - start, selection.end - start), selection);
+    return async (among) => (among ? take(column, among) : column);
+  }
+
+  #openCursor(rowGroup: number, position: number): (start: number, end: number) => Promise<Column> {
+    const column = this.columns[position];
+    const { range } = this;
+    if (range && isIndex(column))
+      return async (start, end) => rangeValues(range, this.rowGroups[rowGroup].start + start, end - start);
+    const leaves = this.footer.rowGroups[rowGroup].chunks
+      .slice(column.firstLeaf, column.firstLeaf + column.leafCount)
+      .map(({ metadata }, i) => ({
+        metadata,
+        locations: () => this.indexes.locations(rowGroup, column.firstLeaf + i),
+      }));
+    if (column.unreadable || !leaves.every(({ metadata }) => canDecodeFlat(metadata))) {
+      // The general codec takes only whole chunks.
+      const whole = this.read(rowGroup, [position]);
+      return async (start, end) => slice((await whole).columns[0], start, end);
+    }
+    const cursor = new ColumnCursor(this.#fetch, this.#file.location, column, leaves, this.rowCounts[rowGroup]);
+    return (start, end) => cursor.read(start, end);
+  }
+
   /** Fetches each column's chunks as they are stored. */
   async chunks(rowGroup: number, columns: readonly number[]): Promise<Chunk[][]> {
     const ranges = columns.flatMap((column) => this.#ranges(rowGroup, column));
@@ -117,13 +267,19 @@ export class ParquetReader {
     });
   }
 
-  /** Keeps only those statistics of a column's chunks that may go into a file of ours, which counts its NaNs. */
-  async copies(rowGroup: number, position: number, chunks: Chunk[]): Promise<Chunk[]> {
+  /** Gives a column's chunks those of their statistics that may go into a file of ours, which counts its NaNs, and their `indexes`. */
+  async copies(
+    rowGroup: number,
+    position: number,
+    chunks: Chunk[],
+    indexes: readonly ChunkIndexes[] = [],
+  ): Promise<Chunk[]> {
     const { firstLeaf, elements, type } = this.columns[position];
     const leaves = elements.filter(isLeaf);
-    const copies = chunks.map(({ bytes, metadata }, i) => {
+    const copies = chunks.map(({ bytes, metadata }, i): Chunk => {
       const ordered = this.footer.columnOrders?.[firstLeaf + i]?.byType !== undefined;
-      return { bytes, metadata: { ...metadata, statistics: keptStatistics(metadata.statistics, leaves[i], ordered) } };
+      const statistics = keptStatistics(metadata.statistics, leaves[i], ordered);
+      return { bytes, metadata: { ...metadata, statistics }, ...indexes[firstLeaf + i] };
     });
     if (!lacksNanCount(copies, leaves)) return copies;
     // A column that we cannot decode is still copied, and its readers assume that it has NaNs.
@@ -137,10 +293,7 @@ export class ParquetReader {
     if (column.unreadable)
       throw unsupported(`${this.#file.location}: ${column.unreadable}`, { file: this.#file.location });
     if (rowCount === 0) return fromValues(column.type, []);
-    if (this.range && isIndex(column)) {
-      const before = sum(this.rowCounts.slice(0, rowGroup), (rows) => rows);
-      return rangeValues(this.range, before, rowCount);
-    }
+    if (this.range && isIndex(column)) return rangeValues(this.range, this.rowGroups[rowGroup].start, rowCount);
     const flat = !this.#options.generalCodecOnly && chunks.every(({ metadata }) => canDecodeFlat(metadata));
     const decode = flat ? decodeFlat : (await import('./general-codec.ts')).decodeColumn;
     return this.#decoding(column, () => {
@@ -203,14 +356,14 @@ export class ParquetReader {
     });
   }
 
-  async #fetch(ranges: readonly ByteRange[]): Promise<Uint8Array[]> {
+  readonly #fetch: Fetch = async (ranges) => {
     const tailStart = this.#file.size - this.#tail.length;
     if (ranges.some(({ start }) => start < tailStart)) return this.#store.readRanges(this.#file.location, ranges);
     return ranges.map(({ start, end }) => this.#tail.subarray(start - tailStart, end - tailStart));
-  }
+  };
 }
 
-function canDecodeSome(column: FileColumn, chunk: Chunk): boolean {
+function canDecodeSome(column: FileColumn, chunk: Pick<Chunk, 'metadata'>): boolean {
   return !column.unreadable && !isNested(column.type) && !isIndex(column) && canDecodeFlat(chunk.metadata);
 }
 

@@ -29,7 +29,7 @@ export function writeStatistics(column: Column, bounds: RunningBounds, element?:
 
 /** Gives the chunk of a float leaf its counts. `values` are the leaf's, with or without its NULLs. */
 export function withNanCount(chunk: Chunk, values: Column): Chunk {
-  const { bytes, metadata } = chunk;
+  const { metadata } = chunk;
   if (!isFloating(values.type)) return chunk;
   const counts = {
     nullCount: metadata.valueCount - values.length + countNulls(values),
@@ -37,7 +37,7 @@ export function withNanCount(chunk: Chunk, values: Column): Chunk {
   };
   // Old writers let a NaN into their comparisons, after which neither bound holds.
   const statistics = { ...(counts.nanCount === 0 && metadata.statistics), ...counts };
-  return { bytes, metadata: { ...metadata, statistics } };
+  return { ...chunk, metadata: { ...metadata, statistics } };
 }
 
 /** Whether any of these chunks holds floats, and does not say how many are NaN. */
@@ -86,16 +86,33 @@ export function keptStatistics(
   return { ...own, nanCount, legacyMin: undefined, legacyMax: undefined };
 }
 
-/** Reads a column's bounds in each row group, for the types whose statistics mean what `comparator` means. */
+/** Whether a column's statistics mean what `comparator` means. */
+export function hasBounds({ type, elements: [element], unreadable }: FileColumn): boolean {
+  // Float bounds leave NaN out, INT96 has no order, and TIME may have been narrowed from finer units.
+  if (isNested(type) || isFloating(type) || type.kind === 'time' || element.logical?.time) return false;
+  return element.type !== Physical.int96 && !element.logical?.uuid && !unreadable;
+}
+
+/** Reads a column's bounds in each row group. */
 export function readBounds(column: FileColumn, rowGroups: readonly RowGroup[]): Bounds | undefined {
+  const statistics = rowGroups.map((group) => group.chunks[column.firstLeaf].metadata.statistics ?? {});
+  return boundsFrom(
+    column,
+    statistics,
+    rowGroups.map((group) => group.rowCount),
+  );
+}
+
+/** Reads a column's bounds from the statistics of some row groups or pages. */
+export function boundsFrom(
+  column: FileColumn,
+  statistics: readonly Statistics[],
+  rowCounts: readonly number[],
+): Bounds | undefined {
+  if (!hasBounds(column)) return undefined;
   const [element] = column.elements;
   const type = nullable(column.type);
-  // Float bounds leave NaN out, INT96 has no order, and TIME may have been narrowed from finer units.
-  if (isNested(type) || isFloating(type) || type.kind === 'time' || element.logical?.time) return undefined;
-  if (element.type === Physical.int96 || element.logical?.uuid || column.unreadable) return undefined;
-
   const signed = isSignedInteger(element);
-  const statistics = rowGroups.map((group) => group.chunks[column.firstLeaf].metadata.statistics ?? {});
   const toColumn = (bounds: (Uint8Array | undefined)[]): Column => {
     // A cut string may end in the middle of a character, so it is compared but never checked as text.
     if (type.kind === 'string') return { ...physicalBounds(bounds, element.type), type };
@@ -106,7 +123,7 @@ export function readBounds(column: FileColumn, rowGroups: readonly RowGroup[]): 
       min: toColumn(statistics.map(({ min, legacyMin }) => min ?? (signed ? legacyMin : undefined))),
       max: toColumn(statistics.map(({ max, legacyMax }) => max ?? (signed ? legacyMax : undefined))),
       nullCounts: statistics.map(({ nullCount }) => nullCount),
-      rowCounts: rowGroups.map((group) => group.rowCount),
+      rowCounts,
     };
   } catch (error) {
     // A bound that Spark's old calendar leaves in doubt rules nothing out.

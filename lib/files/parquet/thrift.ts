@@ -122,9 +122,11 @@ function writeStruct(bytes: number[], struct: Struct, layout: StructLayout): voi
 
 function writeValue(bytes: number[], value: unknown, type: number, form: Form): void {
   if (typeof value === 'number') writeUnsigned(bytes, value < 0 ? -2 * value - 1 : 2 * value);
+  else if (typeof value === 'boolean') bytes.push(value ? Type.true : Type.false);
   else if (type === Type.struct) writeStruct(bytes, value as Struct, typeof form === 'object' ? form : NO_FIELDS);
   else if (Array.isArray(value)) {
-    const itemType = typeOf(value[0], form);
+    // A list of booleans has the type of `true`, whatever it holds.
+    const itemType = typeOf(value[0] === false ? true : value[0], form);
     bytes.push((Math.min(value.length, NIBBLE) << 4) | itemType);
     if (value.length >= NIBBLE) writeUnsigned(bytes, value.length);
     for (let i = 0; i < value.length; i++) writeValue(bytes, value[i], itemType, form);

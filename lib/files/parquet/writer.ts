@@ -10,6 +10,8 @@ import { type Chunk, nameChunks } from './chunk.ts';
 import { ChunkWriter } from './chunk-writer.ts';
 import { canCompress, loadZstd } from './flat/compression.ts';
 import { encodeFlat, encodeNested, type FlatChunk, type FlatStyle } from './flat/encode.ts';
+import { type ChunkAids, lookupAidsFor, withBloomFilter } from './indexes/keys.ts';
+import { withColumnIndex } from './indexes/page-index.ts';
 import { Encoding, type SchemaElement, type Statistics } from './metadata.ts';
 import { writeStatistics } from './statistics.ts';
 import { storedFormOf } from './stored-form.ts';
@@ -95,12 +97,15 @@ class FileWriter {
     const { fields } = this.#series;
     const { columns, length } = batch;
     const encoded: EncodedColumn[] = [];
+    const aids = this.#series.scratch ? [] : lookupAidsFor(columns);
     await loadZstd();
     await this.#chunks.writeRowGroup(length, async (position) => {
       // A primary-key file has each key column twice, which is encoded once.
       const first = columns.indexOf(columns[position]);
       const repeats = first < position && formatType(fields[first].type) === formatType(fields[position].type);
-      encoded.push(repeats ? encoded[first] : await encodeColumn(columns[position], position, this.#series));
+      encoded.push(
+        repeats ? encoded[first] : await encodeColumn(columns[position], position, this.#series, aids[position]),
+      );
       const { chunks, bounds, statistics } = encoded[position];
       this.#bounds[position].merge(bounds);
       return nameChunks(chunks, this.#schema[position], statistics);
@@ -129,21 +134,22 @@ async function encodeColumn(
   column: Column,
   position: number,
   { fields, elements: given, generalCodecOnly, prefixes, deltas, codec }: FileSeries,
+  { pageBytes, hasBloomFilter }: ChunkAids = {},
 ): Promise<EncodedColumn> {
   const field = fields[position];
   const elements = given?.[position] ?? schemaElements(field);
-  const style = { prefixes, deltas, codec, element: elements[0] };
+  const style = { prefixes, deltas, codec, pageBytes, element: elements[0] };
   if (field.type.notNull && column.nulls?.includes(1)) throw new Error(`a NULL reached the column ${field.name}`);
   const nested = isNested(field.type);
   const isGeneral = generalCodecOnly || (codec !== undefined && !canCompress(codec));
   const flat = nested || isGeneral ? undefined : (reuseChunk(column, field, style) ?? encodeFlat(column, field, style));
   const general = isGeneral && (await import('./general-codec.ts')).encodeColumn(column, field, codec);
-  const chunks = flat ? [flat.chunk] : general || encodeNested(column, elements, codec);
-  const bounds = new RunningBounds().add(column, flat?.distinct);
-  if (nested) return { chunks, bounds, statistics: undefined };
+  const chunks = flat ? [flat.chunk] : general || encodeNested(column, elements, style);
+  if (nested) return { chunks, bounds: new RunningBounds().add(column), statistics: undefined };
+  const { chunk, bounds } = withColumnIndex(chunks[0], column, flat?.distinct);
   // Iceberg's Java reader compares UUIDs as signed numbers, so true bounds would make its filters lose rows.
   return {
-    chunks,
+    chunks: [hasBloomFilter ? await withBloomFilter(chunk, column, elements[0]) : chunk],
     bounds,
     statistics: isUuid(field.type) ? { nullCount: bounds.nullCount } : writeStatistics(column, bounds),
   };

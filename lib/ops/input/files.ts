@@ -198,9 +198,10 @@ function splitsOf(
   };
   if (survey.format === 'arrow') return [{ bytes: base.file.size, content: { ...base, format: 'arrow' } }];
   const share = read.length / survey.fields.length;
+  const width = sum(stored, (position) => survey.widths[position] ?? 0);
   const groups = survey.rowGroups.map(({ rows, storedBytes }, index) => ({
     index,
-    bytes: estimateBytes(reader.fields, rows, storedBytes * share),
+    bytes: estimateBytes(reader.fields, rows, Math.max(storedBytes * share, rows * width)),
   }));
   return chunkByWeight(groups, (group) => group.bytes, SPLIT_BYTES).map((chunk) => ({
     bytes: sum(chunk, (group) => group.bytes),

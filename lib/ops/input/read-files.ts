@@ -7,11 +7,13 @@ import { positionIn, range } from '../../core/collections.ts';
 import { formatPlace, hasKind, invalid, type LakeError, quote } from '../../core/errors.ts';
 import { type Field, nullable, TINYINT } from '../../core/types.ts';
 import { columnsOf, conjunctsOf, type Expr, matchingRows } from '../../expr/index.ts';
+import type { Share } from '../../files/parquet/selection.ts';
 import { inRowGroups } from '../../files/parquet/statistics.ts';
 import type { TextPart, TextSurvey } from '../../files/text/index.ts';
 import type { Store } from '../../storage/store.ts';
 import { withErrorContext } from '../../table/error-context.ts';
 import {
+  divideRowGroup,
   Presence,
   type PruningReader,
   type RowChecks,
@@ -48,7 +50,7 @@ export type FileSplit = {
   /** Whether bad rows are looked for and left out. Otherwise the first one is an error. */
   dropsBadRows?: boolean;
 } & (
-  | { format: 'parquet'; rowGroups: number[]; precise: string[] }
+  | { format: 'parquet'; rowGroups: number[]; within?: Share; precise: string[] }
   | { format: 'arrow'; precise: string[] }
   | { format: 'text'; survey: TextSurvey; part?: TextPart }
 );
@@ -73,6 +75,7 @@ export const filesSource: SourceKind<FilesReader, FileSplit> = {
     const { content, bytes } = split;
     if (content.format !== 'parquet') return [split];
     const { rowGroups } = content;
+    if (rowGroups.length === 1) return divideRowGroup({ bytes, content });
     return rowGroups.map((group) => ({ bytes: bytes / rowGroups.length, content: { ...content, rowGroups: [group] } }));
   },
 };

@@ -1,11 +1,13 @@
 import type { Batch } from '../../columns/column.ts';
 import { valueAt } from '../../columns/values.ts';
-import { mapAhead, range, sum } from '../../core/collections.ts';
+import { mapAhead, range } from '../../core/collections.ts';
 import { hasKind, type RowPlace } from '../../core/errors.ts';
 import { formatJsonRow } from '../../core/format-json.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import { mayMatch } from '../../expr/index.ts';
+import { selectBatches } from '../../files/parquet/indexes/narrow.ts';
 import type { ParquetReader } from '../../files/parquet/reader.ts';
+import { selectedRow } from '../../files/parquet/selection.ts';
 import type { RowFault } from '../../files/text/index.ts';
 import type { Store } from '../../storage/store.ts';
 import type { FileSplit, FilesReader } from './read-files.ts';
@@ -70,7 +72,14 @@ async function* readArrowRows(
   const { fields, batches } = await openArrowFile(store, file, (name) => precise.includes(name));
   let before = 0;
   for await (const rows of batches) {
-    yield await typedRows(file.name, fields, before, positions, async (columns) => rows.read(columns));
+    const first = before;
+    yield await typedRows(
+      file.name,
+      fields,
+      (row) => first + row,
+      positions,
+      async (columns) => rows.read(columns),
+    );
     before += rows.length;
   }
 }
@@ -84,18 +93,19 @@ async function* readRowGroups(
   const { file, precise, rowGroups } = split;
   const parquet = await openParquet(store, file, (name) => precise.includes(name));
   const { rowCounts, columns } = parquet;
+  const { where } = reader;
+  const positionOf = (field: number): number | undefined =>
+    isAsStored(parquet, reader, split, field) ? split.positions[field] : undefined;
   const keep =
-    reader.where &&
-    mayMatch(reader.where, rowCounts.length, (field) =>
-      isAsStored(parquet, reader, split, field) ? parquet.bounds(split.positions[field]) : undefined,
+    where &&
+    mayMatch(where, rowCounts.length, (field) =>
+      positionOf(field) === undefined ? undefined : parquet.bounds(split.positions[field]),
     );
-  yield* mapAhead(
-    rowGroups.filter((group) => !keep || keep[group]),
-    (group) => {
-      const before = sum(rowCounts.slice(0, group), (rows) => rows);
-      return typedRows(file.name, columns, before, positions, (wanted) => parquet.read(group, wanted));
-    },
-  );
+  const kept = { rowGroups: rowGroups.filter((group) => !keep || keep[group]), within: split.within };
+  yield* mapAhead(await selectBatches(parquet, kept, positions, where && { where, positionOf }), (selection) => {
+    const read = (wanted: readonly number[]): Promise<Batch> => parquet.readSelection(selection, wanted);
+    return typedRows(file.name, columns, (row) => selectedRow(selection, row), positions, read);
+  });
 }
 
 /** Whether a file has one of the reader's fields in that field's very type, so that its statistics hold for it. */
@@ -111,7 +121,7 @@ export function isAsStored(
 async function typedRows(
   file: string,
   fields: readonly Pick<StoredField, 'name' | 'type'>[],
-  before: number,
+  rowInFile: (row: number) => number,
   positions: readonly number[],
   read: (columns: readonly number[]) => Promise<Batch>,
 ): Promise<FileRows> {
@@ -124,7 +134,7 @@ async function typedRows(
   return {
     batch: await read(positions),
     faults: [],
-    origin: (row) => ({ file, row: before + row + 1 }),
+    origin: (row) => ({ file, row: rowInFile(row) + 1 }),
     async textsOf(rows) {
       const batches = await Promise.all(range(fields.length).map(readIfPossible));
       const readable = fields.filter((_, position) => batches[position]);

@@ -35,7 +35,7 @@ interface TypedSurvey {
 }
 
 export type Survey =
-  | (TypedSurvey & { format: 'parquet'; rowGroups: { rows: number; storedBytes: number }[] })
+  | (TypedSurvey & { format: 'parquet'; rowGroups: { rows: number; storedBytes: number }[]; widths: number[] })
   | (TypedSurvey & { format: 'arrow' })
   | { format: 'text'; text: TextSurvey };
 
@@ -106,7 +106,8 @@ async function survey(context: TaskContext, plan: SurveyPlan, given: InputFile):
       unreadable: column.unreadable,
     }));
     const rowGroups = reader.rowCounts.map((rows, group) => ({ rows, storedBytes: reader.storedBytes(group, all) }));
-    return { format, fields, precise: namesOf(fields).filter(isPrecise), rowGroups, unpacked };
+    const widths = await reader.widths();
+    return { format, fields, precise: namesOf(fields).filter(isPrecise), rowGroups, widths, unpacked };
   }
   if (format === 'arrow') {
     const { openArrowFile } = await import('../../files/arrow/ipc.ts');

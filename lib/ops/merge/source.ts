@@ -1,5 +1,5 @@
 import { RunningBounds } from '../../columns/bounds.ts';
-import { type Batch, eitherNull, pick } from '../../columns/column.ts';
+import { type Batch, batchBytes, eitherNull, pick } from '../../columns/column.ts';
 import { type Comparator, comparator } from '../../columns/compare.ts';
 import { everyRow } from '../../columns/positions.ts';
 import { distinctRows } from '../../columns/sort.ts';
@@ -7,7 +7,19 @@ import { rowsWhere, selectRows } from '../../columns/take.ts';
 import { fromValues, toValues } from '../../columns/values.ts';
 import { sum } from '../../core/collections.ts';
 import { formatPlace, invalid, quote } from '../../core/errors.ts';
-import { allOf, anyOf, between, columnExpr, type Expr, isNull, literalExpr, remapColumns } from '../../expr/index.ts';
+import { isFloating } from '../../core/types.ts';
+import { KiB } from '../../core/units.ts';
+import {
+  allOf,
+  anyOf,
+  between,
+  columnExpr,
+  type Expr,
+  isIn,
+  isNull,
+  literalExpr,
+  remapColumns,
+} from '../../expr/index.ts';
 import type { JobRun } from '../../job/run.ts';
 import { gather } from '../../job/shuffle/gather.ts';
 import { relay, relayTask } from '../../job/shuffle/relay.ts';
@@ -36,6 +48,9 @@ import type { Rules } from './rules.ts';
 import { joinVersions, packVersions } from './versions/pack.ts';
 import type { VersionPlan } from './versions/plan.ts';
 
+/** A source with few keys is looked for key by key, since the range of random keys rules nothing out. */
+const MAX_LISTED = { rows: 1000, bytes: 64 * KiB, splits: 64 };
+
 /** The source as a merge shuffles it: only the columns in use, sorted by key, and after `duplicates` is applied. */
 export interface Prepared extends Pick<Rules, 'duplicates' | 'nullKeys'> {
   layout: ShuffleLayout;
@@ -55,6 +70,7 @@ interface PreparePlan {
   prepared: Prepared;
   /** Rows go to the buckets of a table whose columns `on` names, or to numbered partitions. */
   routing: { target: TargetPlan; on: number[] } | { partitions: number };
+  listsKeys?: boolean;
 }
 
 interface PrepareOutput {
@@ -63,6 +79,8 @@ interface PrepareOutput {
   /** For each key column: its least and greatest value, none if all are NULL, and null if they cannot be told. */
   extremes: (PackedKeys | null)[];
   nullCounts: number[];
+  /** The keys themselves, if they are few and the plan asks for them. */
+  listed?: PackedKeys[];
 }
 
 export interface ShuffledSource {
@@ -99,6 +117,8 @@ export const prepareTask: TaskKind<PreparePlan, Split, PrepareOutput> = {
     const bounds = 'target' in routing ? [] : key.map(() => new RunningBounds());
     let rows = 0;
     let sent = 0;
+    let keyBytes = 0;
+    let listed: PackedKeys[] | undefined = plan.listsKeys ? [] : undefined;
     const runs = await Scatter.using(context, await scatterPlanOf(plan, context), async (send) => {
       for await (const read of readSplits(context, reader, splits)) {
         const flat = normalizeKeys(project(columns, read), 'target' in routing ? key : []);
@@ -107,6 +127,9 @@ export const prepareTask: TaskKind<PreparePlan, Split, PrepareOutput> = {
         rows += read.length;
         sent += batch.length;
         for (const [i, own] of bounds.entries()) own.add(batch.columns[key[i]]);
+        keyBytes += batchBytes(pick(batch, key));
+        if (sent > MAX_LISTED.rows || keyBytes > MAX_LISTED.bytes) listed = undefined;
+        if (batch.length > 0) listed?.push(packKeys(pick(batch, key)));
         await send(batch);
       }
     });
@@ -114,7 +137,7 @@ export const prepareTask: TaskKind<PreparePlan, Split, PrepareOutput> = {
       const column = own.nullCount === sent ? fromValues(layout.types[key[i]], []) : own.storable();
       return column ? packKeys({ length: column.length, columns: [column] }) : null;
     });
-    return [{ runs, rows, extremes, nullCounts: bounds.map(({ nullCount }) => nullCount) }];
+    return [{ runs, rows, extremes, nullCounts: bounds.map(({ nullCount }) => nullCount), listed }];
   },
 };
 
@@ -143,9 +166,23 @@ function checkHasKeys({ key, keyNames, mayQuoteNull }: Prepared, batch: Batch, o
 }
 
 export async function shuffleSource(run: JobRun, plan: PreparePlan, splits: readonly Split[]): Promise<ShuffledSource> {
-  const outputs = await run.stage(prepareTask, plan, splits);
+  const listsKeys = 'partitions' in plan.routing && splits.length <= MAX_LISTED.splits;
+  const outputs = await run.stage(prepareTask, { ...plan, listsKeys }, splits);
   const sent = outputs.flatMap((output) => output.runs);
   const { layout, key, nullKeys } = plan.prepared;
+  const isListed = outputs.every(({ listed }) => listed) && sum(outputs, ({ rows }) => rows) <= MAX_LISTED.rows;
+  const among = (target: Expr, i: number): Expr | undefined => {
+    const type = layout.types[key[i]];
+    if (!isListed || isFloating(type)) return undefined;
+    const batches = outputs.flatMap(({ listed = [] }) =>
+      listed.map((packed) => unpackKeys(packed, { ...layout, key })),
+    );
+    const values = new Set(batches.flatMap(({ columns }) => toValues(columns[i])).filter((value) => value !== null));
+    return isIn(
+      target,
+      [...values].map((value) => literalExpr(value, type)),
+    );
+  };
   const within = (target: Expr, i: number): Expr[] => {
     const bounds = new RunningBounds();
     for (const { extremes } of outputs) {
@@ -157,7 +194,10 @@ export async function shuffleSource(run: JobRun, plan: PreparePlan, splits: read
     const [min, max] = extremes ? toValues(extremes).map((value) => literalExpr(value, layout.types[key[i]])) : [];
     const hasNull = nullKeys !== 'distinct' && outputs.some(({ nullCounts }) => nullCounts[i] > 0);
     if (target.op === 'coalesce') return min && !hasNull && isFilter(target.args, min) ? [target.args[0]] : [];
-    const condition = anyOf([...(min ? [between(target, min, max)] : []), ...(hasNull ? [isNull(target)] : [])]);
+    const condition = anyOf([
+      ...(min ? [among(target, i) ?? between(target, min, max)] : []),
+      ...(hasNull ? [isNull(target)] : []),
+    ]);
     return condition ? [condition] : [];
   };
   return {

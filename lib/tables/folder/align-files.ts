@@ -7,7 +7,7 @@ import type { Change, Stored } from '../../table/target.ts';
 import { type Before, planChange } from './change.ts';
 import { checkNoSpanningRange } from './dataset.ts';
 import { FolderFileReader } from './file-reader.ts';
-import { Rewriter } from './rewrite.ts';
+import { partsToRewrite, Rewriter } from './rewrite.ts';
 import { isReadByOneSchema } from './style.ts';
 import type { StagedFile, StagingContext } from './write.ts';
 import type { FolderFiles, FolderPlan } from './writer.ts';
@@ -35,7 +35,10 @@ async function alignFile(context: StagingContext, plan: FolderPlan, file: Unalig
   if (tag === undefined) throw new LakeError('conflict', `another job changed ${plan.location}; run this one again`);
   const values = plan.partition.map(() => null);
   const reader = await FolderFileReader.open(context.store, plan, { ...file, tag, rowCounts: [], values });
-  const rewriter = new Rewriter(context, plan, reader, { touched: [], added: plan.added });
+  const rewriter = new Rewriter(context, plan, reader, await partsToRewrite(reader, []), {
+    touched: [],
+    added: plan.added,
+  });
   try {
     const [staged] = await rewriter.finish();
     return staged;

@@ -6,7 +6,9 @@ import { decoding } from '../../core/errors.ts';
 import { bindNames, namesOf } from '../../core/names.ts';
 import { isNested, nullable, type Value } from '../../core/types.ts';
 import { type Expr, mayMatch } from '../../expr/index.ts';
+import type { StoredFilter } from '../../files/parquet/indexes/narrow.ts';
 import type { ParquetReader } from '../../files/parquet/reader.ts';
+import type { Selection } from '../../files/parquet/selection.ts';
 import { below, type Store } from '../../storage/store.ts';
 import { constantBounds, widenBounds } from './bounds.ts';
 import { type FolderFile, type FolderSchema, partitionValues } from './folder.ts';
@@ -40,10 +42,19 @@ export class FolderFileReader {
     return [...rowCounts.keys()].filter((group) => rowCounts[group] > 0 && keep?.[group] !== false);
   }
 
-  async read(rowGroup: number, columns: readonly number[]): Promise<Batch> {
+  /** The file's columns for those of some columns that it stores. */
+  storedPositions(columns: readonly number[]): number[] {
+    return columns.filter((column) => this.#isStored(column)).map((column) => this.positions[column]);
+  }
+
+  /** A condition on the folder's columns as the file's indexes take it. */
+  filter(where: Expr): StoredFilter {
+    return { where, positionOf: (column) => this.storedPositions([column]).at(0) };
+  }
+
+  async read(selection: Selection, columns: readonly number[]): Promise<Batch> {
     const stored = columns.filter((column) => this.#isStored(column));
-    const positions = stored.map((column) => this.positions[column]);
-    const { length, columns: found } = await this.parquet.read(rowGroup, positions);
+    const { length, columns: found } = await this.parquet.readSelection(selection, this.storedPositions(stored));
     const columnAt = (column: number): Column => {
       const { name, type } = this.#schema.fields[column];
       if (!stored.includes(column)) return constant(type, this.#constant(column), length);

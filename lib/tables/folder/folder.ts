@@ -39,11 +39,13 @@ export interface FolderSchema {
 export interface FolderFile extends ListedFile {
   /** The rows in each row group. */
   rowCounts: readonly number[];
+  /** The memory that a row takes in each column with long values, by its name. */
+  widths?: Record<string, number>;
   /** The text of each partition value. */
   values: (string | null)[];
 }
 
-export type SurveyedFile = ListedFile & Pick<FolderFile, 'rowCounts'> & { sample: SampleFile; bounds: KeptBounds[] };
+export type SurveyedFile = ListedFile & Pick<FolderFile, 'rowCounts' | 'widths'> & { sample: SampleFile; bounds: KeptBounds[] };
 
 export interface Folder {
   schema: FolderSchema;

@@ -3,17 +3,21 @@ import type { Column } from '../../columns/column.ts';
 import { patch } from '../../columns/patch.ts';
 import { rowsOtherThan, setRows } from '../../columns/positions.ts';
 import { constant, take } from '../../columns/take.ts';
-import { range } from '../../core/collections.ts';
+import { range, sum } from '../../core/collections.ts';
 import { hasKind, quote, unsupported } from '../../core/errors.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import { type DataType, isNested } from '../../core/types.ts';
+import { MiB } from '../../core/units.ts';
 import { calendarOf } from '../../files/parquet/calendar.ts';
 import type { Chunk } from '../../files/parquet/chunk.ts';
 import { dependsOnCategories, needsType } from '../../files/parquet/constraints.ts';
 import { areIdentical } from '../../files/parquet/identical.ts';
+import { lookupAidsFor } from '../../files/parquet/indexes/keys.ts';
 import { adaptLayout, type ColumnLayout } from '../../files/parquet/layout.ts';
 import { isUntyped } from '../../files/parquet/read-schema.ts';
 import type { ParquetReader } from '../../files/parquet/reader.ts';
+import { cutEvenly, type Selection, selectedCount } from '../../files/parquet/selection.ts';
+import { ROW_GROUP } from '../../files/parquet/writer.ts';
 import type { Edit } from '../../table/target.ts';
 import { loosen } from './columns.ts';
 import type { FolderFileReader } from './file-reader.ts';
@@ -40,30 +44,53 @@ interface Output {
 
 const NO_EDIT: Edit = { deleted: new Int32Array(), updated: new Int32Array(), values: { length: 0, columns: [] } };
 
+/** A rewrite holds a row group's stored chunks, the columns that its edit reads, and one more column. */
+const MAX_HELD_BYTES = 64 * MiB;
+
+/** Gives the rows of each row group of a file's replacement. Only a row group that is too large to hold is divided. */
+export async function partsToRewrite(reader: FolderFileReader, read: readonly number[]): Promise<Selection[]> {
+  const { parquet } = reader;
+  const all = range(parquet.columns.length);
+  const held = reader.storedPositions([...new Set(read)]);
+  const sizes = await parquet.decodedBytes(range(parquet.rowGroups.length), all, 'bound');
+  return parquet.rowGroups.flatMap((rows, group) => {
+    const own = sizes[group];
+    const most = Math.max(
+      parquet.storedBytes(group, all) / 2,
+      sum(held, (position) => own[position]),
+      ...own,
+    );
+    return cutEvenly(rows, most > MAX_HELD_BYTES ? sum(own, (size) => size) / ROW_GROUP.bytes : 1);
+  });
+}
+
 /**
- * Stages a file's replacement, with the same row groups, types and codecs. It works on one column of one row group at
- * a time, and copies byte for byte each chunk whose values stay as they are.
+ * Stages a file's replacement, with the same types and codecs. It works on one column of one row group at a time, and
+ * where that row group stays whole it copies byte for byte each chunk whose values stay as they are.
  */
 export class Rewriter {
   readonly #context: StagingContext;
   readonly #folder: WritableFolder;
   readonly #reader: FolderFileReader;
+  readonly #parts: readonly Selection[];
   readonly #touched: readonly number[];
   readonly #outputs: Output[];
   readonly #files: StagedFile[] = [];
   #writer: StagedWriter | undefined;
   #next = 0;
 
-  /** The file gains the columns that it lacks among `touched` and `added`. */
+  /** `parts` are those of `partsToRewrite`. The file gains the columns that it lacks among `touched` and `added`. */
   constructor(
     context: StagingContext,
     folder: WritableFolder,
     reader: FolderFileReader,
+    parts: readonly Selection[],
     { touched, added }: { touched: readonly number[]; added: readonly number[] },
   ) {
     this.#context = context;
     this.#folder = folder;
     this.#reader = reader;
+    this.#parts = parts;
     this.#touched = touched;
     const { parquet, positions, location } = reader;
     checkRewritable(location, parquet);
@@ -81,16 +108,16 @@ export class Rewriter {
     this.#outputs = [...kept, ...gained.map(gain)];
   }
 
-  /** Edits one row group. The calls must come in the order of the row groups. */
-  async apply(rowGroup: number, edit: Edit): Promise<void> {
+  /** Edits one of the parts. The calls must come in their order. */
+  async apply(part: Selection, edit: Edit): Promise<void> {
     await this.#widenFor(edit);
-    await this.#keepUpTo(rowGroup);
-    await this.#write(this.#next++, edit);
+    await this.#keepUpTo(this.#parts.indexOf(part, this.#next));
+    await this.#write(this.#parts[this.#next++], edit);
   }
 
   /** Gives the replacement, and then any file that continues it with wider types. */
   async finish(): Promise<StagedFile[]> {
-    await this.#keepUpTo(this.#reader.parquet.rowCounts.length);
+    await this.#keepUpTo(this.#parts.length);
     if (this.#writer || this.#files.length === 0) await this.#close();
     return this.#files;
   }
@@ -124,28 +151,46 @@ export class Rewriter {
     return updated.length > 0 ? values.columns[this.#touched.indexOf(field)] : undefined;
   }
 
-  async #keepUpTo(rowGroup: number): Promise<void> {
-    while (this.#next < rowGroup) await this.#write(this.#next++, NO_EDIT);
+  async #keepUpTo(part: number): Promise<void> {
+    while (this.#next < part) await this.#write(this.#parts[this.#next++], NO_EDIT);
   }
 
-  async #write(rowGroup: number, edit: Edit): Promise<void> {
+  async #write(part: Selection, edit: Edit): Promise<void> {
     const { parquet, location } = this.#reader;
     const { deleted, updated } = edit;
-    const length = parquet.rowCounts[rowGroup];
+    const length = selectedCount(part);
     if (deleted.length === length) return;
-    const stored = await parquet.chunks(rowGroup, range(parquet.columns.length));
+    const rowGroup = parquet.rowGroupAt(part.start);
+    const all = range(parquet.columns.length);
+    const isWhole = length === parquet.rowCounts[rowGroup];
+    const [stored, batch] = isWhole
+      ? [await parquet.chunks(rowGroup, all), undefined]
+      : [undefined, await parquet.readSelection(part, all)];
+    const indexes = isWhole && deleted.length === 0 ? await parquet.indexes.carried(rowGroup) : [];
+    const encode = (position: number, column: Column): Promise<Chunk[]> => {
+      const [{ pageBytes }] = lookupAidsFor([column]);
+      const hasBloomFilter = position < all.length && parquet.indexes.hasBloomFilter(rowGroup, position);
+      const { layout, copyable } = this.#outputs[position];
+      return encodeInLayout(location, layout, column, { pageBytes, hasBloomFilter: copyable && hasBloomFilter });
+    };
     const remaining = remainingRows(length, deleted);
     await this.#open().writeRowGroup(remaining.length, async (position): Promise<Chunk[]> => {
       const { layout, field, copyable } = this.#outputs[position];
       const given = this.#valuesOf(field, edit);
       const values = given && newValues(this.#folder.location, layout, given, location);
-      const stays = (): boolean => !values || parquet.has(rowGroup, position, stored[position], updated, values);
-      if (copyable && deleted.length === 0 && stays()) return parquet.copies(rowGroup, position, stored[position]);
-      if (values?.length === remaining.length) return encodeInLayout(location, layout, values);
-      const old = stored[position]
-        ? cast(await parquet.decode(rowGroup, position, stored[position]), layout.type)
-        : constant(layout.type, null, length);
-      return encodeInLayout(location, layout, take(values ? patch(old, updated, values) : old, remaining));
+      const chunks = stored?.[position];
+      if (
+        chunks &&
+        copyable &&
+        deleted.length === 0 &&
+        (!values || parquet.has(rowGroup, position, chunks, updated, values))
+      ) {
+        return parquet.copies(rowGroup, position, chunks, indexes);
+      }
+      if (values?.length === remaining.length) return encode(position, values);
+      const before = chunks ? await parquet.decode(rowGroup, position, chunks) : batch?.columns[position];
+      const old = before ? cast(before, layout.type) : constant(layout.type, null, length);
+      return encode(position, take(values ? patch(old, updated, values) : old, remaining));
     });
   }
 

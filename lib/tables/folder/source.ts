@@ -6,7 +6,9 @@ import { fieldNamed, findName, namesOf } from '../../core/names.ts';
 import { isMicroTime, nullable, TINYINT } from '../../core/types.ts';
 import { formatSize, KiB } from '../../core/units.ts';
 import { columnsOf, type Expr, matchingRows, remapColumns } from '../../expr/index.ts';
+import { selectBatches } from '../../files/parquet/indexes/narrow.ts';
 import { Physical } from '../../files/parquet/metadata.ts';
+import { type Share, selectedRow } from '../../files/parquet/selection.ts';
 import { inRowGroups } from '../../files/parquet/statistics.ts';
 import { locate } from '../../job/location.ts';
 import type { JobRun } from '../../job/run.ts';
@@ -17,6 +19,7 @@ import type { SourceRequest } from '../../table/format.ts';
 import { inferPartitionType, levelsOf, parseValue, textOf } from '../../table/paths/hive-partitions.ts';
 import { checkIsPlain, isHidden, type ListedFile } from '../../table/paths/listing.ts';
 import {
+  divideRowGroup,
   estimateBytes,
   type KnownFields,
   Presence,
@@ -66,6 +69,7 @@ export interface FolderReader extends PruningReader {
 export interface FolderSplit {
   file: FolderFile;
   rowGroups: number[];
+  within?: Share;
 }
 
 export const footersTask: TaskKind<{ folder: string; conditions: string }, ListedFile, FolderSurvey> = {
@@ -233,12 +237,18 @@ export function folderSplitOf(
   rowGroups: number[],
 ): Split<FolderSplit> {
   const rows = sum(rowGroups, (group) => file.rowCounts[group]);
-  const stored = file.size * (rows / rowsIn(file)) * (columns.length / fields.length);
+  const share = file.size * (rows / rowsIn(file)) * (columns.length / fields.length);
+  const long = Object.entries(file.widths ?? {}).filter(([name]) => fieldNamed(name, plainFields(fields, columns)));
+  const stored = Math.max(share, rows * sum(long, ([, width]) => width));
   return { bytes: estimateBytes(plainFields(fields, columns), rows, stored), content: { file, rowGroups } };
 }
 
 export const folderSource: SourceKind<FolderReader, FolderSplit> = {
-  async *read({ store }, { schema, columns, where, probed = [] }, { file, rowGroups }): AsyncGenerator<SourceBatch> {
+  async *read(
+    { store },
+    { schema, columns, where, probed = [] },
+    { file, rowGroups, within },
+  ): AsyncGenerator<SourceBatch> {
     const reader = await FolderFileReader.open(store, schema, file);
     const read = [...new Set([...columns, ...(where ? columnsOf(where) : [])])];
     const at = (column: number): number => read.indexOf(column);
@@ -250,10 +260,16 @@ export const folderSource: SourceKind<FolderReader, FolderSplit> = {
     // A join narrows the condition after the splits are planned.
     const kept = new Set(reader.rowGroups(where));
     const groups = rowGroups.filter((group) => kept.has(group));
-    yield* mapAhead(groups, async (group): Promise<SourceBatch> => {
-      const before = rowsIn({ rowCounts: file.rowCounts.slice(0, group) });
-      const origin = (row: number): RowPlace => ({ file: reader.location, row: before + row + 1 });
-      const all = await reader.read(group, read);
+    const stored = reader.storedPositions(read);
+    const selections = await selectBatches(
+      reader.parquet,
+      { rowGroups: groups, within },
+      stored,
+      where && reader.filter(where),
+    );
+    yield* mapAhead(selections, async (selection): Promise<SourceBatch> => {
+      const origin = (row: number): RowPlace => ({ file: reader.location, row: selectedRow(selection, row) + 1 });
+      const all = await reader.read(selection, read);
       const { length } = all;
       const flags = presences.map((presence) => constant(TINYINT, presence, length));
       const wanted = { length, columns: [...pick(all, columns.map(at)).columns, ...flags] };
@@ -265,5 +281,10 @@ export const folderSource: SourceKind<FolderReader, FolderSplit> = {
     const reader = await FolderFileReader.open(store, schema, file);
     return [inRowGroups(reader.bounds(columns[0]), rowGroups)];
   },
-  divide: (reader, { content: { file, rowGroups } }) => rowGroups.map((group) => folderSplitOf(reader, file, [group])),
+  divide(reader, split) {
+    const { file, rowGroups } = split.content;
+    return rowGroups.length === 1
+      ? divideRowGroup(split)
+      : rowGroups.map((group) => folderSplitOf(reader, file, [group]));
+  },
 };

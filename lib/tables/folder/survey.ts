@@ -16,6 +16,7 @@ import { type KeptBounds, keepBounds } from './bounds.ts';
 import { type Conventions, conventionsOf, readNote } from './properties.ts';
 
 const CONCURRENT_FOOTERS = 32;
+const LONG_BYTES = 64;
 /** A file with such a name must be Parquet. Any other counts only if it begins as Parquet does. */
 const PARQUET_NAME = /\.(parquet|parq|pq)$/i;
 
@@ -39,7 +40,7 @@ export interface Shape {
 /** The footers of some files. Files that are not Parquet are left out. */
 export interface FolderSurvey {
   shapes: Shape[];
-  files: (ListedFile & { shape: number; rowCounts: readonly number[]; bounds: KeptBounds[] })[];
+  files: (ListedFile & { shape: number; rowCounts: readonly number[]; bounds: KeptBounds[]; widths?: Record<string, number> })[];
 }
 
 /** `conditions` is what `conditionsOf` gave for the job. */
@@ -54,8 +55,9 @@ export async function surveyFiles(
     if (!parquet) return [];
     const text = JSON.stringify(await shapeOf(below(folder, entry.path), parquet));
     if (!numbers.has(text)) numbers.set(text, numbers.size);
+    const widths = await longColumnsOf(parquet);
     const bounds = keepBounds(parquet, conditions);
-    return [{ ...entry, shape: numbers.get(text) as number, rowCounts: parquet.rowCounts, bounds }];
+    return [{ ...entry, shape: numbers.get(text) as number, rowCounts: parquet.rowCounts, bounds, widths }];
   });
   return { shapes: [...numbers.keys()].map((text) => JSON.parse(text)), files: found.flat() };
 }
@@ -68,6 +70,13 @@ export async function parquetAmong(
 ): Promise<ListedFile[]> {
   const verdicts = await mapConcurrently(entries, CONCURRENT_FOOTERS, (entry) => isParquet(store, folder, entry));
   return entries.filter((_, i) => verdicts[i]);
+}
+
+/** A plan guesses the size of other values well enough, and the journal stays short without them. */
+async function longColumnsOf(parquet: ParquetReader): Promise<Record<string, number> | undefined> {
+  const widths = (await parquet.widths()).map((width, position) => [parquet.columns[position].name, width] as const);
+  const long = widths.filter(([, width]) => width > LONG_BYTES);
+  return long.length > 0 ? Object.fromEntries(long) : undefined;
 }
 
 /** Opens a file as it was listed. Once it has been replaced, every read of it is a `conflict`. */

@@ -9,6 +9,7 @@ import type { Chunk } from '../../files/parquet/chunk.ts';
 import { ChunkWriter } from '../../files/parquet/chunk-writer.ts';
 import { checkValues, needsType } from '../../files/parquet/constraints.ts';
 import { describeColumns } from '../../files/parquet/embedded/index.ts';
+import { type ChunkAids, lookupAidsFor } from '../../files/parquet/indexes/keys.ts';
 import { type ColumnLayout, encodeAs, hasUntypedPart } from '../../files/parquet/layout.ts';
 import type { Property } from '../../files/parquet/metadata.ts';
 import { ROW_GROUP } from '../../files/parquet/writer.ts';
@@ -84,8 +85,9 @@ export async function stageRows(
         writer = undefined;
       }
       writer ??= new StagedWriter(context, folder, layouts);
+      const aids = lookupAidsFor(columns);
       await writer.writeRowGroup(batch.length, (i) =>
-        encodeInLayout(folder.location, layouts[i], newValues(folder.location, layouts[i], columns[i])),
+        encodeInLayout(folder.location, layouts[i], newValues(folder.location, layouts[i], columns[i]), aids[i]),
       );
     }
     return writer ? [...files, await stageNew(folder, writer)] : files;
@@ -112,9 +114,14 @@ export function newValues(folder: string, layout: ColumnLayout, column: Column, 
   }
 }
 
-export async function encodeInLayout(location: string, layout: ColumnLayout, column: Column): Promise<Chunk[]> {
+export async function encodeInLayout(
+  location: string,
+  layout: ColumnLayout,
+  column: Column,
+  aids: ChunkAids,
+): Promise<Chunk[]> {
   try {
-    return await encodeAs(layout, column);
+    return await encodeAs(layout, column, aids);
   } catch (error) {
     throw inColumn(location, layout, error);
   }

@@ -1,16 +1,19 @@
 import { asBits, type Batch, type Column, pick } from '../../columns/column.ts';
 import { groupRows } from '../../columns/key-index.ts';
+import { compose } from '../../columns/positions.ts';
 import { rowsByGroup } from '../../columns/sort.ts';
 import { allRows } from '../../columns/take.ts';
 import { valueAt } from '../../columns/values.ts';
 import { sum } from '../../core/collections.ts';
+import { narrowByIndexes } from '../../files/parquet/indexes/narrow.ts';
+import { type Selection, selectedCount } from '../../files/parquet/selection.ts';
 import type { Route } from '../../job/shuffle/scatter.ts';
 import { atRows, type LazyRows } from '../../table/lazy-rows.ts';
 import { checkPartitionPath, partitionPath } from '../../table/paths/hive-partitions.ts';
 import type { Stored, TargetKind } from '../../table/target.ts';
 import { FolderFileReader } from './file-reader.ts';
 import { partitionFields, rowsIn } from './folder.ts';
-import { Rewriter } from './rewrite.ts';
+import { partsToRewrite, Rewriter } from './rewrite.ts';
 import type { FolderSplit } from './source.ts';
 import { type StagedFile, stageRows, type WritableFolder } from './write.ts';
 
@@ -37,11 +40,17 @@ export const folderKind: TargetKind<FolderPlan, null, FolderSplit> = {
     const reader = await FolderFileReader.open(context.store, plan, file);
     let rewriter: Rewriter | undefined;
     try {
-      for (const group of rowGroups.filter((each) => file.rowCounts[each] > 0)) {
-        const edit = await decide(lazyRowGroup(reader, group));
+      const { scanned, fetched, touched, where } = access;
+      const parts = await partsToRewrite(reader, [...scanned, ...fetched, ...touched]);
+      const planned = new Set(rowGroups);
+      const open = parts.filter(({ start }) => planned.has(reader.parquet.rowGroupAt(start)));
+      const narrowed = where ? await narrowByIndexes(reader.parquet, open, reader.filter(where)) : open;
+      for (const [i, selection] of narrowed.entries()) {
+        const edit = selection && (await decide(lazySelection(reader, selection)));
         if (!edit || edit.deleted.length + edit.updated.length === 0) continue;
-        rewriter ??= new Rewriter(context, plan, reader, { touched: access.touched, added: plan.added });
-        await rewriter.apply(group, edit);
+        const inPart = (rows: Int32Array): Int32Array => (selection.rows ? compose(selection.rows, rows) : rows);
+        rewriter ??= new Rewriter(context, plan, reader, parts, { touched, added: plan.added });
+        await rewriter.apply(open[i], { ...edit, deleted: inPart(edit.deleted), updated: inPart(edit.updated) });
       }
       if (!rewriter) return undefined;
       const staged = await rewriter.finish();
@@ -63,15 +72,15 @@ function routeToPartitions(plan: FolderPlan, rows: Batch): Route[] {
   });
 }
 
-/** A row group that decodes each column on first use, and only once. */
-function lazyRowGroup(reader: FolderFileReader, group: number): LazyRows {
-  const length = reader.parquet.rowCounts[group];
+/** Rows that decode each column on first use, and only once. */
+function lazySelection(reader: FolderFileReader, selection: Selection): LazyRows {
+  const length = selectedCount(selection);
   const decoded = new Map<number, Column>();
   return {
     length,
     async read(wanted, rows) {
       const missing = [...new Set(wanted)].filter((column) => !decoded.has(column));
-      const { columns } = await reader.read(group, missing);
+      const { columns } = await reader.read(selection, missing);
       for (const [i, column] of missing.entries()) decoded.set(column, columns[i]);
       return atRows({ length, columns: wanted.map((column) => decoded.get(column) as Column) }, rows);
     },

@@ -1,9 +1,6 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { DuckDBInstance } from '@duckdb/node-api';
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { afterAll, describe, expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { wordsOf } from '../../../lib/columns/column.ts';
 import { concat } from '../../../lib/columns/concat.ts';
 import { range } from '../../../lib/core/collections.ts';
@@ -11,27 +8,10 @@ import { formatScalar } from '../../../lib/core/format-scalar.ts';
 import { typeName } from '../../../lib/core/type-syntax.ts';
 import type { DataType, Value } from '../../../lib/core/types.ts';
 import { anyTable, anyType, scalarType, seeded } from '../../support/arbitraries.ts';
+import { duckDbFiles } from '../../support/duckdb-files.ts';
 import { decode, encode, open } from './files.ts';
 
-const duckdb = await (await DuckDBInstance.create(':memory:', { threads: '1' })).connect();
-const folder = mkdtempSync(join(tmpdir(), 'parquet-'));
-afterAll(() => rmSync(folder, { recursive: true }));
-
-let files = 0;
-const nextPath = () => join(folder, `${files++}.parquet`);
-const query = async (sql: string) => (await duckdb.runAndReadAll(sql)).getRowsJS();
-
-async function writtenByDuckdb(select: string, options = ''): Promise<Buffer> {
-  const path = nextPath();
-  await duckdb.run(`COPY (${select}) TO '${path}' (FORMAT parquet ${options})`);
-  return readFileSync(path);
-}
-
-function saved(bytes: Uint8Array): string {
-  const path = nextPath();
-  writeFileSync(path, bytes);
-  return `'${path}'`;
-}
+const { query, saved, writtenByDuckdb } = await duckDbFiles();
 
 function sqlType(type: DataType): string {
   switch (type.kind) {

@@ -15,9 +15,11 @@ export class ChunkBuilder {
   readonly #parts: Uint8Array[] = [];
   readonly #metadata: ChunkMetadata;
 
-  constructor(type: number, valueCount: number, codec: number) {
+  /** `valueBytes` adds up the lengths of the values, where they are bytes of any length. */
+  constructor(type: number, valueCount: number, codec: number, valueBytes?: number) {
     const sizes = { uncompressedSize: 0, compressedSize: 0, dataPageOffset: 0 };
     this.#metadata = { type, encodings: [Encoding.rle], path: [], codec, valueCount, ...sizes };
+    if (valueBytes !== undefined) this.#metadata.sizeStatistics = { valueBytes };
   }
 
   addDictionary(valueCount: number, body: Uint8Array): void {

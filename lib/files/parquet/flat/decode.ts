@@ -91,7 +91,7 @@ export function* decodeSome(column: FileColumn, chunk: Chunk, rowCount: number, 
 }
 
 /** Turns levels of 0 and 1 into -1 and the positions of the values, and counts the values. */
-function numberPresent(levels: Int32Array): number {
+export function numberPresent(levels: Int32Array): number {
   let present = 0;
   for (let row = 0; row < levels.length; row++) levels[row] = levels[row] ? present++ : -1;
   return present;
@@ -118,7 +118,7 @@ function decodeLeaf(pages: Iterable<Page>, decoder: ValueDecoder, depth: Depth):
   };
 }
 
-function decodeLevels(bytes: Uint8Array, greatest: number, count: number): Int32Array {
+export function decodeLevels(bytes: Uint8Array, greatest: number, count: number): Int32Array {
   if (greatest === 0) return new Int32Array(count);
   const levels = decodeHybrid(bytes, bitWidth(greatest), count);
   if (!allBelow(levels, greatest + 1)) throw new Error('a value lies deeper than its type allows');
@@ -126,7 +126,7 @@ function decodeLevels(bytes: Uint8Array, greatest: number, count: number): Int32
 }
 
 /** Decodes the values of one chunk's pages. */
-class ValueDecoder {
+export class ValueDecoder {
   readonly #element: SchemaElement;
   readonly #type: DataType;
   readonly #rowCount: number;
@@ -146,6 +146,19 @@ class ValueDecoder {
   setDictionary({ values, count }: Page): void {
     this.#dictionary = fromPhysical(decodePlain(values, this.#element, count), this.#element, this.#type);
     this.#keepsDictionary = canKeep(this.#dictionary);
+  }
+
+  get dictionary(): Column | undefined {
+    return this.#dictionary;
+  }
+
+  /** Gives the positions in the dictionary of a page's `count` values, if the page has such. */
+  indexes({ encoding, values }: Page, count: number): Int32Array | undefined {
+    const isIndexed = encoding === Encoding.rleDictionary || encoding === Encoding.plainDictionary;
+    if (!isIndexed) return undefined;
+    const indexes = decodeHybrid(scratch.withSlack(values.subarray(1)), values[0], count);
+    if (!allBelow(indexes, this.#dictionary?.length ?? 0)) throw new Error('an index lies outside its dictionary');
+    return indexes;
   }
 
   /** Decodes all `count` values of a page, or those at some positions, where -1 gives NULL. */
@@ -175,7 +188,7 @@ class ValueDecoder {
     const narrow = width <= NARROW_BITS;
     if (narrow && positions) {
       const picked = pickHybrid(runs, width, count, positions);
-      return allBelow(picked, dictionary.length, -1) ? this.#entriesAt(dictionary, picked) : undefined;
+      return allBelow(picked, dictionary.length, -1) ? this.entriesAt(dictionary, picked) : undefined;
     }
     if (narrow && dictionary.layout === 'fixed' && strideOf(dictionary.type) <= 2) {
       const stride = strideOf(dictionary.type);
@@ -186,11 +199,11 @@ class ValueDecoder {
     }
     const indexes = decodeHybrid(runs, width, count);
     return allBelow(indexes, dictionary.length)
-      ? this.#entriesAt(dictionary, positions ? compose(indexes, positions) : indexes)
+      ? this.entriesAt(dictionary, positions ? compose(indexes, positions) : indexes)
       : undefined;
   }
 
-  #entriesAt(dictionary: Column, indexes: Int32Array): Column {
+  entriesAt(dictionary: Column, indexes: Int32Array): Column {
     return this.#keepsDictionary ? lookUp(dictionary as BytesColumn, indexes) : take(dictionary, indexes);
   }
 

@@ -7,6 +7,7 @@ import {
   countNulls,
   type FixedColumn,
   strideOf,
+  valueBytes,
   wordsOf,
 } from '../../../columns/column.ts';
 import { concat } from '../../../columns/concat.ts';
@@ -56,6 +57,8 @@ export interface FlatStyle {
   prefixes?: boolean;
   /** The first entries of the dictionary, whether or not a row has them. */
   categories?: Column;
+  /** The size of a page before it is encoded, where that is not the usual one. */
+  pageBytes?: number;
 }
 
 /** A chunk that has its dictionary, if any, and waits for its data pages. */
@@ -84,16 +87,17 @@ export function encodeFlat(column: Column, { type }: Field, style: FlatStyle): F
 }
 
 /** Encodes a nested column as the chunks of the leaves that `elements` describe. Every page begins with a row. */
-export function encodeNested(column: Column, elements: SchemaElement[], codec: number = Codec.zstd): Chunk[] {
+export function encodeNested(column: Column, elements: SchemaElement[], { codec, pageBytes }: FlatStyle): Chunk[] {
   const [{ type }] = readSchema(withRoot([elements]), () => 6);
   const leafElements = elements.filter(isLeaf);
   const depths = leavesOf(type).map(({ depth }) => depth);
   return shred(column, type).map(({ definitions, repetitions, values }, leaf) => {
     const { length } = definitions;
     const { definition, repetition } = depths[leaf];
-    const style = { element: leafElements[leaf], codec, deltas: false };
+    const style = { element: leafElements[leaf], codec, pageBytes, deltas: false };
     const { chunk, pageCount, encode } = openChunk(values, values.type, length, style);
-    for (let start = 0, done = 0; start < length; ) {
+    const firstRows: number[] = [];
+    for (let start = 0, done = 0, row = 0; start < length; ) {
       const nextRow = repetitions.indexOf(0, start + Math.ceil(length / pageCount));
       const end = nextRow < 0 ? length : nextRow;
       const present = countOf(definitions.subarray(start, end), definition);
@@ -103,10 +107,12 @@ export function encodeNested(column: Column, elements: SchemaElement[], codec: n
         ...encodeLevels(definitions.subarray(start, end), definition),
         ...parts,
       ]);
+      firstRows.push(row);
+      row += countOf(repetitions.subarray(start, end), 0);
       start = end;
       done += present;
     }
-    return withNanCount(chunk.finish(), values);
+    return withNanCount({ ...chunk.finish(), firstRows }, values);
   });
 }
 
@@ -119,15 +125,17 @@ function openChunk(dense: Column, type: DataType, entryCount: number, style: Fla
     prefix.length > 0
       ? decimalsToBytes(dense as FixedColumn, (element.typeLength as number) - prefix.length)
       : toPhysical(dense, element);
-  const chunk = new ChunkBuilder(element.type as number, entryCount, codec);
+  const lengths = element.type === Physical.bytes ? valueBytes(values as BytesColumn) : undefined;
+  const chunk = new ChunkBuilder(element.type as number, entryCount, codec, lengths);
 
   const candidates = categories ? concat([categories, dense]) : dense;
   const dictionary = categories ? dictionaryAfter(categories.length, candidates) : buildDictionary(values);
   const entries = dictionary && take(candidates, dictionary.firstRows);
   if (entries) chunk.addDictionary(entries.length, encodePlain(toPhysical(entries, element), element, valueScratch));
+  const size = dictionary?.indexes.byteLength ?? columnBytes(values);
   return {
     chunk,
-    pageCount: Math.max(Math.ceil((dictionary?.indexes.byteLength ?? columnBytes(values)) / PAGE_BYTES), 1),
+    pageCount: Math.max(Math.ceil(size / (style.pageBytes ?? PAGE_BYTES)), 1),
     distinct: categories ? dense : (extremes ?? entries ?? dense),
     encode: (start, end) =>
       dictionary

@@ -41,6 +41,12 @@ export function firstPage(chunk: Chunk): Page {
   return openPage(header, body, chunk.metadata.codec, { definition: 0, repetition: 0 });
 }
 
+/** Opens the page that some of a chunk's bytes begin with. */
+export function pageAt(chunk: Chunk, depth: Depth): Page {
+  const { header, body } = storedPage(chunk, 0);
+  return openPage(header, body, chunk.metadata.codec, depth);
+}
+
 /** Verifies the sizes and checksums of a chunk's pages, for a decoder that does not. */
 export function checkPages(chunk: Chunk): void {
   for (let offset = 0, seen = 0; seen < chunk.metadata.valueCount; ) {

@@ -12,6 +12,7 @@ import { EQUAL } from '../../../expr/expr.ts';
 import { columnExpr, type Expr, literalExpr, mayMatch } from '../../../expr/index.ts';
 import { decodeVectorFrame } from '../../../files/deletion-vector.ts';
 import { ParquetReader } from '../../../files/parquet/reader.ts';
+import type { Selection } from '../../../files/parquet/selection.ts';
 import type { Store } from '../../../storage/store.ts';
 import { storeLocation } from '../catalog/location.ts';
 import type { IcebergField } from '../spec/metadata.ts';
@@ -126,11 +127,10 @@ class SharedDeletes {
       ? this.#cached(block, () => this.#readDeletedKeys(block.files, fields))
       : this.#readDeletedKeys(wanted, fields));
     const end = ends.get(wanted[0]) as number;
-    let start = 0;
-    for (const [rowGroup, length] of data.parquet.rowCounts.entries()) {
-      const found = index.find((await readKeys(data, rowGroup, fields)).columns, length);
-      for (let row = 0; row < length; row++) if (found[row] >= 0 && found[row] < end) deleted[start + row] = 1;
-      start += length;
+    for (const batch of await data.batches(fields)) {
+      const { length, columns } = await readKeys(data, batch, fields);
+      const found = index.find(columns, length);
+      for (let row = 0; row < length; row++) if (found[row] >= 0 && found[row] < end) deleted[batch.start + row] = 1;
     }
   }
 
@@ -138,7 +138,7 @@ class SharedDeletes {
     const newestFirst = files.toReversed();
     const batches = await mapConcurrently(newestFirst, CONCURRENT_FILES, async (file) => {
       const reader = await FileReader.open(this.#store, file, this.#layout.mapping);
-      return mapConcurrently(reader.parquet.rowCounts, 1, (_, rowGroup) => readKeys(reader, rowGroup, fields));
+      return mapConcurrently(reader.parquet.rowGroups, 1, (rowGroup) => readKeys(reader, rowGroup, fields));
     });
     const keys = concatBatches(batches.flat());
     const ends = new Map<DeleteFile, number>();
@@ -214,8 +214,8 @@ function markRows(longs: Int32Array, rows: Int32Array | undefined, deleted: Uint
 }
 
 /** A field that lies in structs is their only one here. Java tells the two zeros of a float apart. */
-async function readKeys(reader: FileReader, rowGroup: number, fields: readonly IcebergField[]): Promise<Batch> {
+async function readKeys(reader: FileReader, rows: Selection, fields: readonly IcebergField[]): Promise<Batch> {
   const leafOf = (column: Column): Column => (column.layout === 'struct' ? leafOf(descend(column, [0])) : column);
-  const { length, columns } = await reader.read(rowGroup, fields);
+  const { length, columns } = await reader.read(rows, fields);
   return { length, columns: columns.map((column) => asBits(leafOf(column))) };
 }

@@ -1,12 +1,14 @@
 import type { Bounds } from '../../../columns/bounds.ts';
 import type { Batch, Column } from '../../../columns/column.ts';
-import { everyRow } from '../../../columns/positions.ts';
 import { constant } from '../../../columns/take.ts';
-import { finderBy } from '../../../core/collections.ts';
+import { finderBy, range } from '../../../core/collections.ts';
 import { corrupt, decoding, unsupported } from '../../../core/errors.ts';
 import { type Field, isNested, isUuid, scaleOf, type Value } from '../../../core/types.ts';
 import { widensTo } from '../../../core/widening.ts';
+import type { Expr } from '../../../expr/index.ts';
+import { narrowByIndexes } from '../../../files/parquet/indexes/narrow.ts';
 import { ParquetReader } from '../../../files/parquet/reader.ts';
+import { type Selection, selectedCount } from '../../../files/parquet/selection.ts';
 import type { Store } from '../../../storage/store.ts';
 import { storeLocation } from '../catalog/location.ts';
 import type { IcebergField } from '../spec/metadata.ts';
@@ -57,25 +59,37 @@ export class FileReader {
     this.#constants = constants;
   }
 
-  /** Some fields of a row group, for all of its rows or for some that ascend and do not repeat. */
-  async read(
-    rowGroup: number,
+  /** Cuts the file into batches of some fields. */
+  batches(fields: readonly IcebergField[]): Promise<Selection[]> {
+    const present = fields.map((field) => this.#positionOf(field)).filter((position) => position >= 0);
+    return this.parquet.batches(range(this.parquet.rowGroups.length), present);
+  }
+
+  /** Leaves out of each selection what the file's indexes rule out. The condition's columns are positions in `fields`. */
+  narrow(
+    selections: readonly Selection[],
+    where: Expr,
     fields: readonly IcebergField[],
-    rows = everyRow(this.parquet.rowCounts[rowGroup]),
-  ): Promise<Batch> {
+  ): Promise<(Selection | undefined)[]> {
+    const positionOf = (column: number): number | undefined => {
+      const position = this.#positionOf(fields[column]);
+      return position < 0 || isLineage(fields[column]) ? undefined : position;
+    };
+    return narrowByIndexes(this.parquet, selections, { where, positionOf });
+  }
+
+  async read(selection: Selection, fields: readonly IcebergField[]): Promise<Batch> {
+    const length = selectedCount(selection);
     const positions = fields.map((field) => this.#positionOf(field));
     const present = positions.filter((position) => position >= 0);
-    const chunks = present.length > 0 ? await this.parquet.chunks(rowGroup, present) : [];
+    const fetched = await this.parquet.fetchColumns(selection, present);
     const columns: Column[] = [];
     for (const [i, position] of positions.entries()) {
       const field = fields[i];
-      const own = chunks[present.indexOf(position)];
-      const stored = own && (await this.parquet.decodeRows(rowGroup, position, own, rows));
-      columns.push(
-        stored ? this.#evolve(stored, field) : constant(fieldOf(field).type, this.#fallback(field), rows.length),
-      );
+      const stored = await fetched[present.indexOf(position)]?.();
+      columns.push(stored ? this.#evolve(stored, field) : constant(fieldOf(field).type, this.#fallback(field), length));
     }
-    return { length: rows.length, columns };
+    return { length, columns };
   }
 
   /** A field's bounds in each row group. */

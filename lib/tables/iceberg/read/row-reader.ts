@@ -3,13 +3,20 @@ import { type Batch, type Column, pick } from '../../../columns/column.ts';
 import { firstWhere } from '../../../columns/compare.ts';
 import { countFrom } from '../../../columns/count-from.ts';
 import { patch } from '../../../columns/patch.ts';
-import { countedFrom, rowsHolding } from '../../../columns/positions.ts';
+import { rowsHolding } from '../../../columns/positions.ts';
 import { slice } from '../../../columns/slice.ts';
 import { constant, take } from '../../../columns/take.ts';
-import { lazily, range } from '../../../core/collections.ts';
+import { lazily } from '../../../core/collections.ts';
 import { corrupt } from '../../../core/errors.ts';
 import { BIGINT, type DataType } from '../../../core/types.ts';
-import { type Expr, mayMatch, mustMatch } from '../../../expr/index.ts';
+import { columnsOf, type Expr, mayMatch, mustMatch } from '../../../expr/index.ts';
+import {
+  cutEvenly,
+  type Selection,
+  selectedCount,
+  selectedFrom,
+  selectedValues,
+} from '../../../files/parquet/selection.ts';
 import type { Store } from '../../../storage/store.ts';
 import type { PositionedRows, Span, TestedSpan } from '../../../table/positioned-rows.ts';
 import type { IcebergField, TableMetadata } from '../spec/metadata.ts';
@@ -64,15 +71,15 @@ function columnWithOnly(metadata: TableMetadata, id: number): IcebergField {
   return narrow(schema.fields, path);
 }
 
-/** Reads a data file by position, as the table's columns. No span leaves its row group. */
+/** Reads a data file by position, as the table's columns. No span leaves its batch, which is most often a row group. */
 export class PlannedFileReader implements PositionedRows {
   readonly #store: Store;
   readonly #layout: ReadLayout;
   readonly #file: PlannedFile;
   readonly #open: () => Promise<FileReader>;
-  /** The first row of each row group, once `spans` has been called. */
-  #starts: number[] = [];
-  readonly #decoded = new Map<number, { rowGroup: number; column: Promise<Column> }>();
+  /** The batches that the file is decoded in, once `spans` has been called. */
+  #batches: Selection[] = [];
+  readonly #decoded = new Map<number, { batch: Selection; column: Promise<Column> }>();
 
   constructor(store: Store, layout: ReadLayout, file: PlannedFile) {
     this.#store = store;
@@ -84,51 +91,52 @@ export class PlannedFileReader implements PositionedRows {
     this.#open = lazily(() => FileReader.open(store, file, layout.mapping, new Map(constants)));
   }
 
-  async spans(_columns: readonly number[], where?: Expr, bytes = Infinity): Promise<TestedSpan[]> {
+  async spans(columns: readonly number[], where?: Expr, bytes = Infinity): Promise<TestedSpan[]> {
     const reader = await this.#open();
+    const { fields } = this.#layout;
     const { rowGroups } = reader.parquet.footer;
-    let next = 0;
-    this.#starts = rowGroups.map(({ rowCount }) => {
-      next += rowCount;
-      return next - rowCount;
-    });
-    const boundsOf = (column: number): Bounds | undefined => reader.bounds(this.#layout.fields[column]);
+    this.#batches = await reader.batches([...columns, ...(where ? columnsOf(where) : [])].map((each) => fields[each]));
+    const boundsOf = (column: number): Bounds | undefined => reader.bounds(fields[column]);
     const may = where && mayMatch(where, rowGroups.length, boundsOf);
     const must = where && mustMatch(where, rowGroups.length, boundsOf);
-    return rowGroups.flatMap(({ rowCount, byteSize }, group) => {
-      const count = Math.min(Math.ceil(Math.max(byteSize / bytes, rowCount / MAX_SPAN_ROWS)), rowCount);
-      const cut = (piece: number): number => this.#starts[group] + Math.ceil((rowCount * piece) / count);
+    const spans = this.#batches.flatMap((batch): TestedSpan[] => {
+      const group = reader.parquet.rowGroupAt(batch.start);
+      const { rowCount, byteSize } = rowGroups[group];
+      const count = (Math.max(byteSize / bytes, rowCount / MAX_SPAN_ROWS) * selectedCount(batch)) / rowCount;
       const tested = { mayMatch: may?.[group] ?? true, mustMatch: must?.[group] ?? true };
-      return range(count).map((piece) => ({ start: cut(piece), end: cut(piece + 1), ...tested }));
+      return cutEvenly(batch, count).map((span) => ({ ...span, ...tested }));
     });
+    const open = spans.filter((span) => span.mayMatch && !span.mustMatch);
+    const narrowed = where ? await reader.narrow(open, where, fields) : [];
+    for (const [i, selection] of narrowed.entries()) Object.assign(open[i], selection ?? { mayMatch: false });
+    return spans;
   }
 
-  /** Reading spans in order decodes no row group twice. */
-  async read(span: Span, columns: readonly number[]): Promise<Batch> {
-    const rowGroup = this.#rowGroupOf(span);
-    const missing = [...new Set(columns)].filter((column) => this.#decoded.get(column)?.rowGroup !== rowGroup);
+  /** Reading spans in order decodes no batch twice. */
+  async read(span: Selection, columns: readonly number[]): Promise<Batch> {
+    const batch = span.rows ? span : this.#batchOf(span);
+    const missing = [...new Set(columns)].filter((column) => this.#decoded.get(column)?.batch !== batch);
     if (missing.length > 0) {
-      const batch = this.#decode(rowGroup, missing);
+      const decoding = this.#decode(span.rows ? this.#inBatch(span) : batch, missing);
       for (const [i, column] of missing.entries()) {
-        const own = batch.then((decoded) => decoded.columns[i]);
-        this.#decoded.set(column, { rowGroup, column: own });
+        this.#decoded.set(column, { batch, column: decoding.then((decoded) => decoded.columns[i]) });
       }
     }
     const whole = await Promise.all(columns.map((column) => this.#decoded.get(column)?.column as Promise<Column>));
-    const start = span.start - this.#starts[rowGroup];
-    const length = span.end - span.start;
+    const start = span.start - batch.start;
+    const length = selectedCount(span);
     return { length, columns: whole.map((column) => slice(column, start, start + length)) };
   }
 
   /** Some rows of a span, which ascend and do not repeat. Where they are few, the other rows are not decoded. */
   async readSome(span: Span, columns: readonly number[], rows: Int32Array): Promise<Batch> {
-    const rowGroup = this.#rowGroupOf(span);
+    const batch = this.#batchOf(span);
     const isFew = 4 * rows.length < span.end - span.start;
-    const sparse = columns.filter((column) => isFew && this.#decoded.get(column)?.rowGroup !== rowGroup);
+    const sparse = columns.filter((column) => isFew && this.#decoded.get(column)?.batch !== batch);
     const dense = columns.filter((column) => !sparse.includes(column));
     const found = [
       ...(await this.read(span, dense)).columns.map((column) => take(column, rows)),
-      ...(await this.#decode(rowGroup, sparse, countedFrom(this.#starts[rowGroup] - span.start, rows))).columns,
+      ...(await this.#decode(this.#inBatch({ ...span, rows }), sparse)).columns,
     ];
     const order = [...dense, ...sparse];
     return pick(
@@ -146,22 +154,28 @@ export class PlannedFileReader implements PositionedRows {
     return (await this.#open()).bounds(this.#layout.fields[column]);
   }
 
-  #rowGroupOf({ start }: Span): number {
-    return firstWhere(0, this.#starts.length, (group) => this.#starts[group] > start) - 1;
+  #batchOf({ start }: Span): Selection {
+    return this.#batches[firstWhere(0, this.#batches.length, (batch) => this.#batches[batch].end > start)];
   }
 
-  async #decode(rowGroup: number, columns: readonly number[], rows?: Int32Array): Promise<Batch> {
+  /** The same rows as a selection from their batch, which spares a whole row group the reading page by page. */
+  #inBatch(span: Selection): Selection {
+    const batch = this.#batchOf(span);
+    return { ...batch, rows: selectedFrom(batch.start, span) };
+  }
+
+  async #decode(selection: Selection, columns: readonly number[]): Promise<Batch> {
     const fields = columns.map((column) => this.#layout.fields[column]);
     const reader = await this.#open();
-    const { length, columns: stored } = await reader.read(rowGroup, fields, rows);
+    const { length, columns: stored } = await reader.read(selection, fields);
     const { firstRowId, sequence } = this.#file;
     const withInherited = (column: Column, field: IcebergField): Column => {
       if (!isLineage(field) || firstRowId === undefined || !column.nulls?.includes(1)) return column;
       const lacking = rowsHolding(column.nulls, 1);
       if (field.id !== LINEAGE_ROW_ID.id)
         return patch(column, lacking, constant(BIGINT, BigInt(sequence), lacking.length));
-      const ids = countFrom(firstRowId + this.#starts[rowGroup], reader.parquet.rowCounts[rowGroup]);
-      return patch(column, lacking, { ...take(rows ? take(ids, rows) : ids, lacking), type: BIGINT });
+      const ids = countFrom(firstRowId + selection.start, selection.end - selection.start);
+      return patch(column, lacking, { ...take(selectedValues(ids, selection), lacking), type: BIGINT });
     };
     return { length, columns: stored.map((column, i) => withInherited(column, fields[i])) };
   }

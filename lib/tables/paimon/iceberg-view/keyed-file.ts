@@ -1,9 +1,9 @@
 import { type Batch, type Column, fixedColumn } from '../../../columns/column.ts';
 import { comparator } from '../../../columns/compare.ts';
 import { allRows, take } from '../../../columns/take.ts';
-import { lazily, mapAhead, range } from '../../../core/collections.ts';
+import { lazily, mapAhead } from '../../../core/collections.ts';
 import { type Field, INT } from '../../../core/types.ts';
-import { keysInFile, matchSorted, rowGroupsWithKeys } from '../primary-key/lookup.ts';
+import { keysInFile, matchSorted, rowGroupsWithKeys } from '../primary-key/key-search.ts';
 import { keyRanges } from '../primary-key/sorted-runs.ts';
 import { type DataFileReader, SEQUENCE_NUMBER, type StoredFile, VALUE_KIND } from '../read/file-reader.ts';
 
@@ -46,9 +46,10 @@ export class KeyedFile {
   async *all(): AsyncGenerator<Batch> {
     const reader = await this.#open();
     const count = this.#keyFields.length;
-    yield* mapAhead(range(reader.rowCounts.length), async (rowGroup) => {
-      const { length, columns } = await reader.read(rowGroup, [...this.#keyFields, ...this.#fields]);
-      const records = this.#records(columns.slice(count), allRows(length), reader.rowGroupStarts[rowGroup]);
+    const fields = [...this.#keyFields, ...this.#fields];
+    yield* mapAhead(await reader.batches(fields), async (batch) => {
+      const { length, columns } = await reader.read(batch, fields);
+      const records = this.#records(columns.slice(count), allRows(length), batch.start);
       return { length, columns: [...columns.slice(0, count), ...records.columns] };
     });
   }
@@ -60,14 +61,15 @@ export class KeyedFile {
     if (inFile[0] < inFile[1]) {
       const reader = await this.#open();
       for (const { rowGroup, interval } of rowGroupsWithKeys(reader, this.#keyFields, keys, inFile)) {
+        const group = reader.parquet.rowGroups[rowGroup];
         if (this.#last?.rowGroup !== rowGroup)
-          this.#last = { rowGroup, keys: await reader.read(rowGroup, this.#keyFields) };
+          this.#last = { rowGroup, keys: await reader.read(group, this.#keyFields) };
         const last = this.#last;
         const matches = matchSorted(interval, last.keys.length, comparator(keys.columns, last.keys.columns));
         if (matches.keys.length === 0) continue;
-        last.values ??= await reader.read(rowGroup, this.#fields);
+        last.values ??= await reader.read(group, this.#fields);
         const values = last.values.columns.map((column) => take(column, matches.rows));
-        found.push({ batch: this.#records(values, matches.rows, reader.rowGroupStarts[rowGroup]), keys: matches.keys });
+        found.push({ batch: this.#records(values, matches.rows, group.start), keys: matches.keys });
       }
     }
     if (inFile[1] < keys.length) this.#last = undefined;

@@ -4,19 +4,20 @@ import { slice } from '../../../columns/slice.ts';
 import { constant } from '../../../columns/take.ts';
 import type { DataType, Field, Value } from '../../../core/types.ts';
 import type { SimpleFilter } from '../../../expr/index.ts';
+import type { Selection } from '../../../files/parquet/selection.ts';
 import { keyRanges } from '../primary-key/sorted-runs.ts';
 import { type DataFileReader, SEQUENCE_NUMBER, type StoredFile, VALUE_KIND } from '../read/file-reader.ts';
 
-/** Reads some fields of a row group, its kinds and its sequence numbers. It may leave out rows that fail a filter. */
+/** Reads some fields of some records, their kinds and their sequence numbers. It may leave out rows that fail a filter. */
 export type RecordReader = (
   file: StoredFile,
   reader: DataFileReader,
-  rowGroup: number,
+  selection: Selection,
   filters?: readonly SimpleFilter[],
 ) => Promise<Batch>;
 
 export function exactRecords(fields: readonly Field[]): RecordReader {
-  return (_, reader, rowGroup) => reader.read(rowGroup, [...fields, VALUE_KIND, SEQUENCE_NUMBER]);
+  return (_, reader, selection) => reader.read(selection, [...fields, VALUE_KIND, SEQUENCE_NUMBER]);
 }
 
 /**
@@ -36,11 +37,11 @@ export function equivalentRecords(
   );
   const inserts = repeating(VALUE_KIND.type, 0);
   const leastNumbers = new Map(files.map((file) => [file, repeating(SEQUENCE_NUMBER.type, BigInt(file.minSequence))]));
-  return async (file, reader, rowGroup, filters) => {
+  return async (file, reader, selection, filters) => {
     const retracts = file.deleteRowCount !== 0;
     const numbered = entangled.has(file);
     const system = [...(retracts ? [VALUE_KIND] : []), ...(numbered ? [SEQUENCE_NUMBER] : [])];
-    const { length, columns } = await reader.read(rowGroup, [...fields, ...system], filters);
+    const { length, columns } = await reader.read(selection, [...fields, ...system], filters);
     const kinds = retracts ? columns[fields.length] : inserts(length);
     const numbers = numbered ? columns[columns.length - 1] : (leastNumbers.get(file) as Repeating)(length);
     return { length, columns: [...columns.slice(0, fields.length), kinds, numbers] };

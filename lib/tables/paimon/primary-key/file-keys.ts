@@ -20,7 +20,7 @@ export async function* keysOf(
   const fields = fieldsAt(schema, layoutOf(schema).key);
   async function* read(run: readonly StoredFile[]): AsyncGenerator<Batch> {
     for await (const reader of mapAhead(run, (file) => DataFileReader.open(store, file, schemas))) {
-      yield* mapAhead(range(reader.rowCounts.length), (rowGroup) => reader.read(rowGroup, fields));
+      yield* mapAhead(await reader.batches(fields), (batch) => reader.read(batch, fields));
     }
   }
   for (const runs of sectionsOf(files, keyTypesOf(schema))) {

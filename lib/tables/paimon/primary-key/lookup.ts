@@ -1,15 +1,14 @@
-import type { Bounds } from '../../../columns/bounds.ts';
 import { type Batch, type Column, pick, wordsOf } from '../../../columns/column.ts';
-import { type Comparator, comparator, firstWhere } from '../../../columns/compare.ts';
+import { type Comparator, comparator } from '../../../columns/compare.ts';
 import { concatArrays, concatBatches } from '../../../columns/concat.ts';
-import { findSorted } from '../../../columns/locate.ts';
 import { everyRow, setRows } from '../../../columns/positions.ts';
 import { sortedRows } from '../../../columns/sort.ts';
 import { constant, takeBatch } from '../../../columns/take.ts';
 import { fromValues } from '../../../columns/values.ts';
-import { lazily, mapConcurrently, positionIn, range } from '../../../core/collections.ts';
+import { lazily, mapConcurrently, positionIn } from '../../../core/collections.ts';
 import { findExactName } from '../../../core/names.ts';
 import type { Field } from '../../../core/types.ts';
+import { type Selection, selectAmong, selectedFlags, selectedFrom } from '../../../files/parquet/selection.ts';
 import type { Store } from '../../../storage/store.ts';
 import { Fold, historiesOf } from '../merge-engines/fold.ts';
 import { withLevels } from '../merge-engines/nearest-level.ts';
@@ -25,6 +24,7 @@ import {
   VALUE_KIND,
   type WrittenSchemas,
 } from '../read/file-reader.ts';
+import { batchesWithKeys, keysInFile, matchSorted, unmarked } from './key-search.ts';
 import { keyRanges } from './sorted-runs.ts';
 
 const CONCURRENT_FILES = 4;
@@ -37,18 +37,9 @@ export interface Found {
   values: Batch;
 }
 
-/** The keys from position `start` up to `end`. */
-type KeyInterval = [start: number, end: number];
-
-/** Keys, by their number, and the rows of a row group that have them. */
-interface Matches {
-  keys: Int32Array;
-  rows: Int32Array;
-}
-
 /**
  * Looks keys up in one bucket, where a record that a deletion vector marks does not count. It reads the key columns of
- * the row groups whose bounds admit a key, and other columns only where a key is found. Keys ascend, with none repeated.
+ * the row groups and pages whose bounds admit a key, and other columns only where a key is found. Keys ascend, with none repeated.
  */
 export class KeyLookup {
   readonly #readers: (() => Promise<DataFileReader>)[];
@@ -90,7 +81,7 @@ export class KeyLookup {
   /** Says for each key whether it has any record, even a retraction. */
   async holds(keys: Batch): Promise<Uint8Array> {
     const held = new Uint8Array(keys.length);
-    await this.#search(keys, async ({ keys: found }) => setRows(held, found, 1));
+    await this.#search(keys, [], async (found) => setRows(held, found, 1));
     return held;
   }
 
@@ -109,10 +100,9 @@ export class KeyLookup {
       batches.push({ length: next.length, columns: [...next.columns, numbers] });
       found.push(everyRow(next.length));
     }
-    await this.#search(keys, async (matches, ...rowGroup) => {
-      const records = await read(...rowGroup);
-      batches.push(takeBatch(records, matches.rows));
-      found.push(matches.keys);
+    await this.#search(keys, fields, async (own, ...records) => {
+      batches.push(await read(...records));
+      found.push(own);
     });
     const owners = concatArrays(Int32Array, found);
     const byKey: Comparator = (a, b) => owners[a] - owners[b];
@@ -125,18 +115,19 @@ export class KeyLookup {
 
   /** Marks the records of the keys. A file's mask has a byte for each of its records, and begins as its vector. */
   async mark(keys: Batch, masks: Map<StoredFile, Uint8Array>): Promise<void> {
-    await this.#search(keys, async ({ rows }, file, reader, rowGroup) => {
+    await this.#search(keys, [], async (_keys, file, _reader, records) => {
       const earlier = await this.#vectors[this.#files.indexOf(file)]();
       const mask = masks.get(file) ?? earlier?.slice() ?? new Uint8Array(file.rowCount);
       masks.set(file, mask);
-      setRows(mask.subarray(reader.rowGroupStarts[rowGroup]), rows, 1);
+      setRows(mask, selectedFrom(0, records), 1);
     });
   }
 
-  /** Visits each row group that has some of the keys. */
+  /** Visits each batch that has some of the keys, with their numbers and their records, of which it may read `fields`. */
   async #search(
     keys: Batch,
-    visit: (matches: Matches, file: StoredFile, reader: DataFileReader, rowGroup: number) => Promise<void>,
+    fields: readonly Field[],
+    visit: (found: Int32Array, file: StoredFile, reader: DataFileReader, records: Selection) => Promise<void>,
   ): Promise<void> {
     const files = this.#files;
     const toRanges = comparator(keys.columns, this.#ranges);
@@ -144,64 +135,15 @@ export class KeyLookup {
       const inFile = keysInFile(keys, toRanges, index, files.length);
       if (inFile[0] >= inFile[1]) return;
       const [reader, marked] = await Promise.all([this.#readers[index](), this.#vectors[index]()]);
-      const candidates = rowGroupsWithKeys(reader, this.#keyFields, keys, inFile);
-      await mapConcurrently(candidates, CONCURRENT_ROW_GROUPS, async ({ rowGroup, interval }) => {
-        const stored = await reader.read(rowGroup, this.#keyFields);
+      const candidates = await batchesWithKeys(reader, this.#keyFields, keys, inFile, fields);
+      // The parts of a large row group must be read in order.
+      const areParts = new Set(candidates.map(({ interval }) => interval)).size < candidates.length;
+      await mapConcurrently(candidates, areParts ? 1 : CONCURRENT_ROW_GROUPS, async ({ selection, interval }) => {
+        const stored = await reader.read(selection, this.#keyFields);
         const all = matchSorted(interval, stored.length, comparator(keys.columns, stored.columns));
-        const matches = marked ? unmarked(all, marked.subarray(reader.rowGroupStarts[rowGroup])) : all;
-        if (matches.keys.length > 0) await visit(matches, file, reader, rowGroup);
+        const matches = marked ? unmarked(all, selectedFlags(marked, selection)) : all;
+        if (matches.keys.length > 0) await visit(matches.keys, file, reader, selectAmong(selection, matches.rows));
       });
     });
   }
-}
-
-/** Gives the keys within the range of one of `count` files. `toRanges` compares keys with the files' `keyRanges`. */
-export function keysInFile({ length }: Batch, toRanges: Comparator, file: number, count: number): KeyInterval {
-  const start = firstWhere(0, length, (key) => toRanges(key, file) >= 0);
-  return [start, firstWhere(0, length, (key) => toRanges(key, count + file) > 0)];
-}
-
-/** Gives the row groups of a file that may have some of the keys, each with the keys that its bounds admit. */
-export function rowGroupsWithKeys(
-  reader: DataFileReader,
-  keyFields: readonly Field[],
-  keys: Batch,
-  [start, end]: KeyInterval,
-): { rowGroup: number; interval: KeyInterval }[] {
-  const bounds = keyFields.map((field) => reader.bounds(field));
-  const unusable = bounds.findIndex((each) => !each || each.min.nulls?.includes(1) || each.max.nulls?.includes(1));
-  const known = (unusable < 0 ? bounds : bounds.slice(0, unusable)) as Bounds[];
-  const leading = keys.columns.slice(0, known.length);
-  // No key lies below the row of its columns' least values, nor above that of their greatest.
-  const minima = known.map(({ min }) => min);
-  const maxima = known.map(({ max }) => max);
-  const toMin = comparator(leading, minima);
-  const toMax = comparator(leading, maxima);
-  return range(reader.rowCounts.length).flatMap((rowGroup) => {
-    const first = firstWhere(start, end, (key) => toMin(key, rowGroup) >= 0);
-    const past = firstWhere(start, end, (key) => toMax(key, rowGroup) > 0);
-    return first < past ? [{ rowGroup, interval: [first, past] }] : [];
-  });
-}
-
-/** Pairs ascending keys with equal ascending rows. */
-export function matchSorted([start, end]: KeyInterval, rowCount: number, compare: Comparator): Matches {
-  const keys = everyRow(end).slice(start);
-  const rows = findSorted(keys, rowCount, compare);
-  const count = keepFound(keys, rows);
-  return { keys: keys.subarray(0, count), rows: rows.subarray(0, count) };
-}
-
-function unmarked({ keys, rows }: Matches, marked: Uint8Array): Matches {
-  return { keys: keys.filter((_, i) => !marked[rows[i]]), rows: rows.filter((row) => !marked[row]) };
-}
-
-function keepFound(keys: Int32Array, places: Int32Array): number {
-  let count = 0;
-  for (let i = 0; i < keys.length; i++) {
-    if (places[i] < 0) continue;
-    keys[count] = keys[i];
-    places[count++] = places[i];
-  }
-  return count;
 }

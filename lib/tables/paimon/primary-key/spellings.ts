@@ -3,7 +3,6 @@ import { evidenceIn, type PaddingEvidence } from '../../../columns/spelling.ts';
 import { rowsWhere, selectRows } from '../../../columns/take.ts';
 import { fromValues } from '../../../columns/values.ts';
 import { isChar, type Spelling, withSpelling } from '../../../core/char.ts';
-import { range } from '../../../core/collections.ts';
 import { hasKind } from '../../../core/errors.ts';
 import { findName } from '../../../core/names.ts';
 import type { Field } from '../../../core/types.ts';
@@ -52,8 +51,8 @@ export const spellingTask: TaskKind<SpellingPlan, StoredFile, Findings> = {
     const reader = await DataFileReader.open(store, file, schemas);
     const retracts = keyed && file.deleteRowCount !== 0;
     const findings: Findings = [];
-    for (const rowGroup of range(reader.rowCounts.length)) {
-      const records = await reader.read(rowGroup, retracts ? [...fields, VALUE_KIND] : fields);
+    for (const batch of await reader.batches(fields)) {
+      const records = await reader.read(batch, retracts ? [...fields, VALUE_KIND] : fields);
       findings.push(examine(fields, retracts ? withoutRetractions(records) : records));
     }
     return findings;

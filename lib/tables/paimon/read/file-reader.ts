@@ -2,13 +2,16 @@ import type { Bounds } from '../../../columns/bounds.ts';
 import type { Batch, Column } from '../../../columns/column.ts';
 import { compose, everyRow } from '../../../columns/positions.ts';
 import { constant, take } from '../../../columns/take.ts';
-import { groupBy, positionIn } from '../../../core/collections.ts';
+import { groupBy, positionIn, range } from '../../../core/collections.ts';
 import { corrupt, decoding } from '../../../core/errors.ts';
 import { findExactName, namesOf } from '../../../core/names.ts';
+import { typeName } from '../../../core/type-syntax.ts';
 import { BIGINT, type DataType, type Field, isNested, notNull, scaleOf, TINYINT } from '../../../core/types.ts';
 import { widensTo } from '../../../core/widening.ts';
-import { applySimpleFilters, type SimpleFilter } from '../../../expr/index.ts';
+import { applySimpleFilters, type Expr, type SimpleFilter } from '../../../expr/index.ts';
+import type { StoredFilter } from '../../../files/parquet/indexes/narrow.ts';
 import { ParquetReader, type ReadOptions } from '../../../files/parquet/reader.ts';
+import { type Selection, selectedCount } from '../../../files/parquet/selection.ts';
 import type { Store } from '../../../storage/store.ts';
 import { ROW_ID_FIELD } from '../metadata/layout.ts';
 import type { DataFile } from '../metadata/manifest.ts';
@@ -39,9 +42,7 @@ export type WrittenSchemas = Record<number, Field[]>;
 
 /** A data file, seen through the table's current columns. */
 export class DataFileReader {
-  /** The first row of each row group, and then the number of rows. */
-  readonly rowGroupStarts: number[] = [0];
-  readonly #parquet: ParquetReader;
+  readonly parquet: ParquetReader;
   readonly #location: string;
   readonly #written: readonly Field[];
 
@@ -61,34 +62,39 @@ export class DataFileReader {
   }
 
   private constructor(parquet: ParquetReader, location: string, written: readonly Field[]) {
-    this.#parquet = parquet;
+    this.parquet = parquet;
     this.#location = location;
     this.#written = written;
-    for (const [i, count] of parquet.rowCounts.entries()) this.rowGroupStarts.push(this.rowGroupStarts[i] + count);
   }
 
   get storesRowIds(): boolean {
-    return namesOf(this.#parquet.columns).includes(ROW_ID_FIELD.name);
+    return namesOf(this.parquet.columns).includes(ROW_ID_FIELD.name);
   }
 
-  get rowCounts(): readonly number[] {
-    return this.#parquet.rowCounts;
+  /** Cuts some row groups, or all, into batches of some fields. */
+  batches(fields: readonly Field[], rowGroups = range(this.parquet.rowGroups.length)): Promise<Selection[]> {
+    return this.parquet.batches(rowGroups, this.positionsOf(fields));
   }
 
-  /** Gives the rows at which to end batches of about `bytes` before compression, each within one row group. */
-  cuts(bytes: number): number[] {
-    return this.#parquet.footer.rowGroups.flatMap(({ byteSize }, group) => {
-      const start = this.rowGroupStarts[group];
-      const rows = this.rowCounts[group];
-      const count = Math.min(Math.max(Math.ceil(byteSize / bytes), 1), rows);
-      return Array.from({ length: count }, (_, batch) => start + Math.ceil((rows * (batch + 1)) / count));
-    });
+  /** A condition as the file's indexes take it. `fieldAt` gives one of its columns, if this file supplies that. */
+  filter(where: Expr, fieldAt: (column: number) => Field | undefined): StoredFilter {
+    const positionOf = (column: number): number | undefined => {
+      const field = fieldAt(column);
+      const stored = field && this.#find(field);
+      return stored && typeName(stored.type) === typeName(field.type) ? stored.position : undefined;
+    };
+    return { where, positionOf };
   }
 
-  /** A column's bounds in each row group. */
-  bounds(field: Field): Bounds | undefined {
+  /** The file's columns for those of some fields that it has. */
+  positionsOf(fields: readonly Field[]): number[] {
+    return [...new Set(fields.flatMap((field) => this.#find(field)?.position ?? []))];
+  }
+
+  /** A column's bounds in each row group, or in other parts of the file. */
+  bounds(field: Field, parts: Pick<ParquetReader, 'bounds'> = this.parquet): Bounds | undefined {
     const stored = this.#find(field);
-    const bounds = stored && !isNested(field.type) ? this.#parquet.bounds(stored.position) : undefined;
+    const bounds = stored && !isNested(field.type) ? parts.bounds(stored.position) : undefined;
     // A bound may lie outside the column's values, so only a conversion that cannot fail will do.
     if (!stored || !bounds || !losesNothing(bounds.min.type, field.type)) return undefined;
     if (!keepsValues(stored.type, field.type)) return undefined;
@@ -99,22 +105,20 @@ export class DataFileReader {
     };
   }
 
-  /** The rows that pass `filters`, whose columns are positions in `fields`. Other columns are decoded only for those. */
-  async read(rowGroup: number, fields: readonly Field[], filters: readonly SimpleFilter[] = []): Promise<Batch> {
-    const parquet = this.#parquet;
+  /** The selected rows that pass `filters`, whose columns are positions in `fields`. Other columns are decoded only for those. */
+  async read(selection: Selection, fields: readonly Field[], filters: readonly SimpleFilter[] = []): Promise<Batch> {
     const stored = fields.map((field) => this.#find(field));
-    const positions = [...new Set(stored.flatMap((column) => column?.position ?? []))];
-    const chunks = await parquet.chunks(rowGroup, positions);
+    const positions = this.positionsOf(fields);
+    const fetched = await this.parquet.fetchColumns(selection, positions);
     const columnAt = async (index: number, rows: Int32Array): Promise<Column> => {
       const column = stored[index];
       const { name, type } = fields[index];
       // The column was added after the file was written.
       if (!column) return constant(type, null, rows.length);
-      const chunk = chunks[positionIn(positions, column.position)];
-      const values = await parquet.decodeRows(rowGroup, column.position, chunk, rows);
+      const values = await fetched[positionIn(positions, column.position)](rows);
       return decoding({ file: this.#location, column: name }, () => evolve(values, column.type, type));
     };
-    let rows = everyRow(this.rowCounts[rowGroup]);
+    let rows = everyRow(selectedCount(selection));
     const columns: Column[] = [];
     for (const [index, own] of groupBy(filters, ({ args }) => args[0].position)) {
       columns[index] = await columnAt(index, rows);
@@ -133,7 +137,7 @@ export class DataFileReader {
   #find(field: Field): { position: number; type: DataType } | undefined {
     const written = sameField(this.#written, field);
     if (!written) return undefined;
-    const position = findExactName(written.name, this.#parquet.columns);
+    const position = findExactName(written.name, this.parquet.columns);
     if (position < 0) throw corrupt(`${this.#location} lacks the column ${written.name} of its schema`);
     return { position, type: written.type };
   }

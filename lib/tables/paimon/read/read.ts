@@ -2,6 +2,7 @@ import { type Batch, type Column, wordsOf } from '../../../columns/column.ts';
 import { everyRow, rowsOtherThan } from '../../../columns/positions.ts';
 import { selectRows } from '../../../columns/take.ts';
 import { mapAhead, range } from '../../../core/collections.ts';
+import type { Field } from '../../../core/types.ts';
 import {
   columnsOf,
   type Expr,
@@ -11,6 +12,8 @@ import {
   type SimpleFilter,
   simpleFiltersOf,
 } from '../../../expr/index.ts';
+import { selectBatches } from '../../../files/parquet/indexes/narrow.ts';
+import { selectedFlags } from '../../../files/parquet/selection.ts';
 import type { Store } from '../../../storage/store.ts';
 import { readLiveRows } from '../../../table/positioned-rows.ts';
 import { mergeEngineOf, newestWins } from '../merge-engines/engine.ts';
@@ -58,13 +61,15 @@ async function* readSection(store: Store, read: TableRead, { runs }: TableSplit)
   const fields = fieldsAt(schema, positions);
   const records: RecordReader = merging
     ? withLevels(schema, equivalentRecords(fields, runs.flat(), keyTypesOf(schema)))
-    : (_, reader, rowGroup, filters) => reader.read(rowGroup, retracting ? [...fields, VALUE_KIND] : fields, filters);
+    : (_, reader, selection, filters) => reader.read(selection, retracting ? [...fields, VALUE_KIND] : fields, filters);
   // A record that hides no other and adds to no other can be dropped as soon as it fails the condition.
   const isLastResort = (run: readonly StoredFile[]): boolean =>
     !merging || (newestWins(mergeEngineOf(schema)) && runs.every((other) => other === run || isOlder(run, other)));
   const byAnyColumn = { pruning: where, filters: simpleFiltersOf(condition) };
   const byKey = { pruning: keyConditions(schema, where) };
-  const streams = runs.map((run) => readRun(store, read, run, records, isLastResort(run) ? byAnyColumn : byKey));
+  const streams = runs.map((run) =>
+    readRun(store, read, run, fields, records, isLastResort(run) ? byAnyColumn : byKey),
+  );
   yield* mergeRuns(streams, {
     key: key.map(at),
     fold,
@@ -86,7 +91,9 @@ export async function* readRecords(
 ): AsyncGenerator<Batch> {
   const { schema } = read;
   const width = schema.fields.length;
-  const streams = runs.map((run) => readRun(store, read, run, withLevels(schema, exactRecords(schema.fields))));
+  const streams = runs.map((run) =>
+    readRun(store, read, run, schema.fields, withLevels(schema, exactRecords(schema.fields))),
+  );
   const merged = mergeRuns(streams, {
     key: layoutOf(schema).key,
     fold: new Fold(schema, range(width)),
@@ -101,6 +108,7 @@ async function* readRun(
   store: Store,
   { schema, schemas }: Pick<TableRead, 'schema' | 'schemas'>,
   files: readonly StoredFile[],
+  fields: readonly Field[],
   records: RecordReader,
   { pruning, filters }: { pruning?: Expr; filters?: SimpleFilter[] } = {},
 ): AsyncGenerator<Batch> {
@@ -111,13 +119,14 @@ async function* readRun(
       file.vector && readVector(store, file.vector, file.rowCount),
     ]);
   for await (const [file, reader, deleted] of mapAhead(files, open)) {
-    const count = reader.rowCounts.length;
+    const count = reader.parquet.rowGroups.length;
     const keep = pruning && mayMatch(pruning, count, (position) => reader.bounds(schema.fields[position]));
     const rowGroups = range(count).filter((rowGroup) => !keep || keep[rowGroup]);
-    yield* mapAhead(rowGroups, async (rowGroup) => {
-      const batch = await records(file, reader, rowGroup, deleted ? undefined : filters);
-      const start = reader.rowGroupStarts[rowGroup];
-      return deleted ? selectRows(batch, liveRows(deleted.subarray(start, start + batch.length))) : batch;
+    const filter = pruning && reader.filter(pruning, (position) => schema.fields[position]);
+    const selections = await selectBatches(reader.parquet, { rowGroups }, reader.positionsOf(fields), filter);
+    yield* mapAhead(selections, async (selection) => {
+      const batch = await records(file, reader, selection, deleted ? undefined : filters);
+      return deleted ? selectRows(batch, liveRows(selectedFlags(deleted, selection))) : batch;
     });
   }
 }

@@ -11,6 +11,8 @@ import { corrupt } from '../../../core/errors.ts';
 import { BIGINT, type Field, isBlob } from '../../../core/types.ts';
 import { MiB } from '../../../core/units.ts';
 import { columnsOf, type Expr, mayMatch, mustMatch } from '../../../expr/index.ts';
+import { narrowByIndexes } from '../../../files/parquet/indexes/narrow.ts';
+import { cutEvenly, type Selection, selectedCount, selectedValues } from '../../../files/parquet/selection.ts';
 import type { Store } from '../../../storage/store.ts';
 import type { Span, TestedSpan } from '../../../table/positioned-rows.ts';
 import { hasDataEvolution, ROW_ID_FIELD, readableFields } from '../metadata/layout.ts';
@@ -35,7 +37,9 @@ export class RowReader {
   readonly #mayStoreRowIds: boolean;
   readonly #readers = new Map<StoredFile, Promise<DataFileReader>>();
   readonly #blobs = new Map<Field, Promise<BlobColumn>>();
-  readonly #decoded = new Map<Field, { rowGroup: number; column: Promise<Column> }>();
+  /** The batches that each file is decoded in. A span lies within one of each file that it was cut for. */
+  readonly #batches = new Map<DataFileReader, readonly Selection[]>();
+  readonly #decoded = new Map<Field, { batch: Selection; column: Promise<Column> }>();
 
   constructor(store: Store, { schema, schemas }: { schema: TableSchema; schemas: WrittenSchemas }, split: TableSplit) {
     this.#store = store;
@@ -53,8 +57,11 @@ export class RowReader {
       Promise.all(fields.map((field) => this.#readerOf(field))),
       Promise.all(fields.filter(({ type }) => isBlob(type)).map((field) => this.#blobColumn(field))),
     ]);
-    const cuts = new Set([this.#anchor.rowCount, ...readers.flatMap((reader) => reader?.cuts(bytes) ?? [])]);
-    const ends = [...cuts].sort((a, b) => a - b);
+    const fieldsOf = groupBy(fields, (field) => readers[fields.indexOf(field)]);
+    const cuts = await Promise.all(
+      [...fieldsOf].map(([reader, own]) => (reader ? this.#cuts(reader, own, bytes) : [])),
+    );
+    const ends = [...new Set([this.#anchor.rowCount, ...cuts.flat()])].sort((a, b) => a - b);
     const spans = cutSpans(ends, blobs);
     const boundsOf = (position: number): Bounds | undefined => {
       const field = this.#fields[position];
@@ -62,15 +69,39 @@ export class RowReader {
     };
     const keep = where && mayMatch(where, spans.length, boundsOf);
     const all = where && mustMatch(where, spans.length, boundsOf);
-    return spans.map((span, i) => ({ ...span, mayMatch: keep?.[i] ?? true, mustMatch: all?.[i] ?? true }));
+    const tested: TestedSpan[] = spans.map((span, i) => ({
+      ...span,
+      mayMatch: keep?.[i] ?? true,
+      mustMatch: all?.[i] ?? true,
+    }));
+    for (const [reader, own] of fieldsOf) {
+      if (!where || !reader) continue;
+      const open = tested.filter((span) => span.mayMatch && !span.mustMatch);
+      const fieldAt = (position: number): Field | undefined =>
+        own.find((field) => field === this.#fields[position] && field !== ROW_ID_FIELD);
+      const narrowed = await narrowByIndexes(reader.parquet, open, reader.filter(where, fieldAt));
+      for (const [i, selection] of narrowed.entries()) Object.assign(open[i], selection ?? { mayMatch: false });
+    }
+    return tested;
+  }
+
+  /** Gives the rows at which to end spans of about `bytes` before compression, each within one batch of a file. */
+  async #cuts(reader: DataFileReader, fields: readonly Field[], bytes: number): Promise<number[]> {
+    const { parquet } = reader;
+    const batches = await reader.batches(fields);
+    this.#batches.set(reader, batches);
+    return batches.flatMap((batch) => {
+      const { byteSize, rowCount } = parquet.footer.rowGroups[parquet.rowGroupAt(batch.start)];
+      return cutEvenly(batch, ((byteSize / bytes) * selectedCount(batch)) / rowCount).map(({ end }) => end);
+    });
   }
 
   /**
    * Reads physical rows, deleted ones included. Reading spans in order decodes no row group twice.
    * Any column may be read, but only the BLOBs that were given to `spans` are known to fit in memory.
    */
-  async read(span: Span, columns: readonly number[]): Promise<Batch> {
-    const length = span.end - span.start;
+  async read(span: Selection, columns: readonly number[]): Promise<Batch> {
+    const length = selectedCount(span);
     const fields = this.#fieldsAt(columns);
     const readers = await Promise.all(fields.map((field) => this.#readerOf(field)));
     const found = new Map<Field, Column>();
@@ -80,7 +111,7 @@ export class RowReader {
           ? this.#readStored(reader, group, span)
           : group.map(async (field) =>
               isBlob(field.type)
-                ? (await this.#blobColumn(field)).read(span.start, span.end, field.type)
+                ? selectedValues(await (await this.#blobColumn(field)).read(span.start, span.end, field.type), span)
                 : constant(field.type, null, length),
             ),
       );
@@ -122,35 +153,46 @@ export class RowReader {
     );
   }
 
-  #readStored(reader: DataFileReader, fields: readonly Field[], { start, end }: Span): Promise<Column>[] {
-    const starts = reader.rowGroupStarts;
+  #readStored(reader: DataFileReader, fields: readonly Field[], span: Selection): Promise<Column>[] {
+    const { start, end } = span;
+    const all = this.#batches.get(reader) ?? reader.parquet.rowGroups;
+    const first = firstWhere(0, all.length, (i) => all[i].end > start);
+    const batches = all.slice(
+      first,
+      firstWhere(first, all.length, (i) => all[i].start >= end),
+    );
+    if (span.rows && batches.length === 1) return this.#decode(reader, fields, span);
     const slices = fields.map((): Promise<Column>[] => []);
-    for (let rowGroup = rowGroupAt(reader, start); starts[rowGroup] < end; rowGroup++) {
-      const missing = fields.filter((field) => this.#decoded.get(field)?.rowGroup !== rowGroup);
-      if (missing.length > 0) {
-        const batch = reader.read(rowGroup, missing);
-        for (const [i, field] of missing.entries()) {
-          this.#decoded.set(field, { rowGroup, column: batch.then(({ columns }) => columns[i]) });
-        }
-      }
-      const first = starts[rowGroup];
-      const from = Math.max(start - first, 0);
-      const to = Math.min(end, starts[rowGroup + 1]) - first;
-      for (const [i, field] of fields.entries()) {
-        const whole = this.#decoded.get(field)?.column as Promise<Column>;
+    for (const batch of batches) {
+      const from = Math.max(start - batch.start, 0);
+      const to = Math.min(end, batch.end) - batch.start;
+      for (const [i, whole] of this.#decode(reader, fields, batch).entries()) {
         slices[i].push(whole.then((column) => slice(column, from, to)));
       }
     }
-    return slices.map(async (parts) => concat(await Promise.all(parts)));
+    return slices.map(async (parts) => selectedValues(concat(await Promise.all(parts)), span));
+  }
+
+  /** Keeps each column for as long as its batch is asked for. */
+  #decode(reader: DataFileReader, fields: readonly Field[], batch: Selection): Promise<Column>[] {
+    const missing = fields.filter((field) => this.#decoded.get(field)?.batch !== batch);
+    if (missing.length > 0) {
+      const reading = reader.read(batch, missing);
+      for (const [i, field] of missing.entries()) {
+        this.#decoded.set(field, { batch, column: reading.then(({ columns }) => columns[i]) });
+      }
+    }
+    return fields.map((field) => this.#decoded.get(field)?.column as Promise<Column>);
   }
 
   /** A stored id takes precedence over the row's position. */
-  #rowIds({ start, end }: Span, stored: Column | undefined): Column {
+  #rowIds(span: Selection, stored: Column | undefined): Column {
+    const { start, end } = span;
     if (start === end) return countFrom(0, 0);
     if (stored && !stored.nulls?.includes(1)) return stored;
     const { firstRowId, location } = this.#anchor;
     if (firstRowId === undefined) throw corrupt(`${location} has no row ids, though its table tracks rows`);
-    const ids = countFrom(firstRowId + start, end - start);
+    const ids = selectedValues(countFrom(firstRowId + start, end - start), span);
     if (stored) {
       const target = int64s(ids);
       const source = int64s(stored);
@@ -176,7 +218,7 @@ export class RowReader {
     }
     const bounds = reader?.bounds(field);
     if (!reader || !bounds) return undefined;
-    const groups = spans.map(({ start }) => rowGroupAt(reader, start));
+    const groups = spans.map(({ start }) => reader.parquet.rowGroupAt(start));
     return {
       min: take(bounds.min, Int32Array.from(groups)),
       max: take(bounds.max, Int32Array.from(groups)),
@@ -184,10 +226,6 @@ export class RowReader {
       rowCounts: groups.map((group) => bounds.rowCounts[group]),
     };
   }
-}
-
-function rowGroupAt({ rowGroupStarts: starts }: DataFileReader, row: number): number {
-  return firstWhere(0, starts.length, (group) => starts[group] > row) - 1;
 }
 
 /** Spans that end at each of the ascending cuts, and wherever they would grow too large. */

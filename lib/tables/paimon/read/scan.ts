@@ -22,6 +22,7 @@ import { canonicalPartition, type Place, placeKey } from '../write/partition-buc
 import { liveVectors } from '../write/vectors.ts';
 import type { StoredFile, WrittenSchemas } from './file-reader.ts';
 import { pruneManifests, prunePartitions, rangesMayMatch } from './prune.ts';
+import { pruneBuckets } from './prune-buckets.ts';
 import { anchorOf, isBlobFile, rowRanges, suppliersOf } from './row-range.ts';
 
 /** A split can be read on its own. It is a file of an append table, a row range, or files whose keys overlap. */
@@ -70,7 +71,8 @@ export async function planScan(table: Table, where?: Expr): Promise<SnapshotScan
     );
   };
 
-  const splits = [...byPlace(schema, entries).values()].flatMap((place) => {
+  const reached = where ? pruneBuckets(entries, schema, schemas, where) : entries;
+  const splits = [...byPlace(schema, reached).values()].flatMap((place) => {
     const { partition, bucket } = place;
     const locateFile = locator(info, place, vectors);
     const locate = (entry: ManifestEntry): StoredFile => neededBy(table, locateFile(entry));

@@ -6,9 +6,10 @@ import { type Batch, type Column, fixedColumn, int64s } from '../../../columns/c
 import { concat } from '../../../columns/concat.ts';
 import { slice } from '../../../columns/slice.ts';
 import { constant } from '../../../columns/take.ts';
-import { lazily, range } from '../../../core/collections.ts';
+import { lazily } from '../../../core/collections.ts';
 import { BIGINT, type Field } from '../../../core/types.ts';
 import type { Expr } from '../../../expr/index.ts';
+import { type Selection, selectedValues } from '../../../files/parquet/selection.ts';
 import type { Store } from '../../../storage/store.ts';
 import type { PositionedRows, Span, TestedSpan } from '../../../table/positioned-rows.ts';
 import { flagOption, hasDataEvolution, ROW_ID_FIELD } from '../metadata/layout.ts';
@@ -46,7 +47,7 @@ export class LineageReader implements PositionedRows {
       if (!file.writeColumns?.includes(SEQUENCE_NUMBER.name)) return undefined;
       const reader = await DataFileReader.open(store, file, read.schemas);
       const parts: Column[] = [];
-      for (const group of range(reader.rowCounts.length))
+      for (const group of reader.parquet.rowGroups)
         parts.push((await reader.read(group, [SEQUENCE_NUMBER])).columns[0]);
       return concat(parts);
     });
@@ -56,11 +57,11 @@ export class LineageReader implements PositionedRows {
     return this.#rows.spans(this.#others(columns), where, bytes);
   }
 
-  async read(span: Span, columns: readonly number[]): Promise<Batch> {
+  async read(span: Selection, columns: readonly number[]): Promise<Batch> {
     const others = this.#others(columns);
     const batch = await this.#rows.read(span, others);
     if (others.length === columns.length) return batch;
-    const sequences = await this.#sequences(span);
+    const sequences = selectedValues(await this.#sequences(span), span);
     return {
       length: batch.length,
       columns: columns.map((column) => batch.columns[others.indexOf(column)] ?? sequences),
