@@ -7,6 +7,7 @@ import { typeName } from '../core/type-syntax.ts';
 import { type DataType, type Field, isNested } from '../core/types.ts';
 import { MiB } from '../core/units.ts';
 import type { Expr, ScopeField } from '../expr/index.ts';
+import type { ParquetReader } from '../files/parquet/reader.ts';
 import type { Share } from '../files/parquet/selection.ts';
 import type { Evidence, Sample } from '../files/text/evidence.ts';
 import type { KnownField } from '../files/text/survey.ts';
@@ -18,6 +19,9 @@ export const SPLIT_BYTES = 16 * MiB;
 const MIN_DIVIDED_BYTES = 8 * SPLIT_BYTES;
 /** The bytes that a string or a nested value is taken to have, where only the number of rows is known. */
 const VARIABLE_WIDTH = 24;
+/** That guess is good enough for values of up to this size. */
+export const LONG_VALUE_BYTES = 64;
+const MIN_SAMPLED_ROWS = 20_000;
 
 export type RelationField = ScopeField & {
   /** A hidden column, such as `_ROW_ID`, is there only for those who name it. */
@@ -195,9 +199,28 @@ export function plainFields(fields: readonly Field[], positions: readonly number
 
 /** The memory that rows take. `storedBytes` corrects the guess where their values are large. */
 export function estimateBytes(fields: readonly Field[], rows: number, storedBytes = 0): number {
-  const width = ({ type }: Field): number =>
-    isNested(type) || type.kind === 'string' || type.kind === 'binary' ? VARIABLE_WIDTH : 4 * strideOf(type);
+  const width = (field: Field): number => (hasVariableWidth(field) ? VARIABLE_WIDTH : 4 * strideOf(field.type));
   return Math.ceil(Math.max(rows * Math.max(sum(fields, width), 1), storedBytes));
+}
+
+/**
+ * Estimates the bytes that the long values of some fields take in each of a table's rows. Its manifests give only stored
+ * sizes, which hide texts that repeat, so `sample` opens one of its files if it has enough rows for that to matter.
+ */
+export async function longValueBytes(
+  fields: readonly Field[],
+  rows: number,
+  sample: () => Promise<Pick<ParquetReader, 'columns' | 'widths'>>,
+): Promise<number> {
+  const variable = fields.filter(hasVariableWidth).map(({ name }) => name);
+  if (rows < MIN_SAMPLED_ROWS || variable.length === 0) return 0;
+  const file = await sample();
+  const widths = (await file.widths()).filter((_, position) => variable.includes(file.columns[position].name));
+  return sum(widths, (width) => (width > LONG_VALUE_BYTES ? width : 0));
+}
+
+function hasVariableWidth({ type }: Field): boolean {
+  return isNested(type) || type.kind === 'string' || type.kind === 'binary';
 }
 
 /** Halves the split of one row group if that is large, or else keeps it. Each half passes over the pages before it. */

@@ -171,6 +171,14 @@ describe('a row group that unfolds to more than a task should hold', () => {
     }
   });
 
+  test.each(['db.t', 'ice.db.t'])('counts with its decoded size in a plan that reads %s', async (table) => {
+    const lake = testLake();
+    await lake.file('rows.parquet', await writtenByDuckdb(select));
+    await lake.run({ op: 'write', target: table, source: { files: ['rows.parquet'] } });
+    const { scan } = await lake.run({ op: 'read', source: { table } });
+    expect(sum(scan.splits, ({ bytes }) => bytes) / (36_000 * 4096)).toBeCloseTo(1, 1);
+  });
+
   test('is divided when its file is rewritten', async () => {
     const lake = testLake();
     await lake.file('in/rows.parquet', await writtenByDuckdb(select));

@@ -12,11 +12,11 @@ import { ParquetReader } from '../../files/parquet/reader.ts';
 import { RoutingStore } from '../../storage/routing-store.ts';
 import { type ByteRange, below, replacedObject, type Store } from '../../storage/store.ts';
 import { type ListedFile, nameOf } from '../../table/paths/listing.ts';
+import { LONG_VALUE_BYTES } from '../../table/relation.ts';
 import { type KeptBounds, keepBounds } from './bounds.ts';
 import { type Conventions, conventionsOf, readNote } from './properties.ts';
 
 const CONCURRENT_FOOTERS = 32;
-const LONG_BYTES = 64;
 /** A file with such a name must be Parquet. Any other counts only if it begins as Parquet does. */
 const PARQUET_NAME = /\.(parquet|parq|pq)$/i;
 
@@ -75,7 +75,7 @@ export async function parquetAmong(
 /** A plan guesses the size of other values well enough, and the journal stays short without them. */
 async function longColumnsOf(parquet: ParquetReader): Promise<Record<string, number> | undefined> {
   const widths = (await parquet.widths()).map((width, position) => [parquet.columns[position].name, width] as const);
-  const long = widths.filter(([, width]) => width > LONG_BYTES);
+  const long = widths.filter(([, width]) => width > LONG_VALUE_BYTES);
   return long.length > 0 ? Object.fromEntries(long) : undefined;
 }
 

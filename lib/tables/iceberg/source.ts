@@ -11,6 +11,7 @@ import { readLiveRows, type Span } from '../../table/positioned-rows.ts';
 import { expectTable } from '../../table/prefetch.ts';
 import {
   estimateBytes,
+  longValueBytes,
   plainFields,
   type Relation,
   type RelationField,
@@ -18,6 +19,8 @@ import {
   type SourceKind,
 } from '../../table/relation.ts';
 import { loadTable } from './catalog/index.ts';
+import type { ParquetReader } from '../../files/parquet/reader.ts';
+import { FileReader } from './read/file-reader.ts';
 import { bucketingOf } from './read/distribution.ts';
 import { CONCURRENT_MANIFESTS, type IcebergVersion, readLiveEntries, readManifestList } from './read/manifests.ts';
 import { type FilePlan, type PlannedFile, planFiles } from './read/plan.ts';
@@ -92,8 +95,24 @@ export async function openRelation(run: JobRun, source: TableSource): Promise<Re
       fileBounds: (scan) => boundsInManifests(run.context.store, version, scan as IcebergScan),
       distribution: (scan) => bucketingOf(metadata, scan as IcebergScan),
     },
-    scan: async (columns, where) => scanOf(run, version, await planVersion(run, version, where), columns, where),
+    async scan(columns, where) {
+      const scan = scanOf(run, version, await planVersion(run, version, where), columns, where);
+      return withLongValues(run, scan);
+    },
   };
+}
+
+/** Makes the sizes of a scan's splits count long values, which may take far more memory than storage. */
+async function withLongValues(run: JobRun, scan: IcebergScan): Promise<IcebergScan> {
+  const files = scan.splits.map(({ content }) => content);
+  const sample = async (): Promise<ParquetReader> => {
+    const largest = files.reduce((a, b) => (b.rowCount > a.rowCount ? b : a));
+    return (await FileReader.open(run.context.store, largest, scan.reader.mapping)).parquet;
+  };
+  const rows = sum(files, ({ rowCount }) => rowCount);
+  const width = await run.remember('measure long values', () => longValueBytes(scan.fields, rows, sample));
+  const splits = scan.splits.map(({ bytes, content }) => ({ bytes: Math.max(bytes, content.rowCount * width), content }));
+  return { ...scan, splits };
 }
 
 export function planVersion(run: JobRun, version: IcebergVersion, where: Expr | undefined): Promise<FilePlan> {

@@ -8,6 +8,7 @@ import { timeAsOf } from '../../table/as-of.ts';
 import { expectTable } from '../../table/prefetch.ts';
 import {
   estimateBytes,
+  longValueBytes,
   plainFields,
   type Relation,
   type RelationField,
@@ -20,6 +21,9 @@ import { readableFields } from './metadata/layout.ts';
 import type { TableSchema } from './metadata/schema.ts';
 import { footerBounds, manifestBounds } from './read/bounds.ts';
 import { distributionOf } from './read/distribution.ts';
+import type { ParquetReader } from '../../files/parquet/reader.ts';
+import { DataFileReader } from './read/file-reader.ts';
+import { isBlobFile } from './read/row-range.ts';
 import { readSplit, type TableRead } from './read/read.ts';
 import { planScan, splitBytes, splitFiles, splitRows, type TableSplit } from './read/scan.ts';
 import type { Table, TableInfo } from './table.ts';
@@ -85,10 +89,16 @@ export async function scanTable(
   where: Expr | undefined,
 ): Promise<TableScan> {
   const { name, schema } = info;
-  const { schemas, splits, prunedFiles } = await run.remember('plan a scan', async () =>
-    planScan(await catalogOf(run).at(info, snapshot), where),
-  );
   const fields = plainFields(readableFields(schema), columns);
+  const { schemas, splits, prunedFiles, longBytes } = await run.remember('plan a scan', async () => {
+    const plan = await planScan(await catalogOf(run).at(info, snapshot), where);
+    const sample = async (): Promise<ParquetReader> => {
+      const files = plan.splits.flatMap(({ runs }) => runs.flat()).filter((file) => !isBlobFile(file));
+      const largest = files.reduce((a, b) => (b.rowCount > a.rowCount ? b : a));
+      return (await DataFileReader.open(run.context.store, largest, plan.schemas)).parquet;
+    };
+    return { ...plan, longBytes: await longValueBytes(fields, sum(plan.splits, splitRows), sample) };
+  });
   const share = columns.length / schema.fields.length;
   const files = sum(splits, (split) => splitFiles(split).length);
   run.note(
@@ -99,7 +109,7 @@ export async function scanTable(
     fields,
     reader: { kind: 'paimon', prunes: true, name, schema, schemas, columns, where },
     splits: splits.map((content) => ({
-      bytes: estimateBytes(fields, splitRows(content), splitBytes(content) * share),
+      bytes: estimateBytes(fields, splitRows(content), Math.max(splitBytes(content) * share, splitRows(content) * longBytes)),
       content,
     })),
   };

@@ -60,6 +60,12 @@ describe('a part of a row group has the rows that the whole has', () => {
     await expectPartsAsWhole(await writtenByDuckdb(select, `, PARQUET_VERSION ${version}`), 4);
   });
 
+  test.each(['snappy', 'zstd', 'gzip', 'uncompressed'])('in a long page of DuckDB with %s', async (codec) => {
+    const text = `if(range % 5 = 0, NULL, repeat(md5(range::STRING), if(range = 601, 70000, range % 200)))`;
+    const select = `SELECT ${text} AS text, [text, NULL, text || '.'][:range % 4] AS list FROM range(1500)`;
+    await expectPartsAsWhole(await writtenByDuckdb(select, `, COMPRESSION ${codec}, DICTIONARY_SIZE_LIMIT 0`), 3);
+  });
+
   test('where a list goes on in the next page', async () => {
     const elements = schemaElements({ name: 'list', type: parseType('ARRAY<INT NOT NULL> NOT NULL') });
     const builder = new ChunkBuilder(Physical.int32, 8, Codec.none);

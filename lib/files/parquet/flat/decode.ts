@@ -153,7 +153,7 @@ export class ValueDecoder {
   }
 
   /** Gives the positions in the dictionary of a page's `count` values, if the page has such. */
-  indexes({ encoding, values }: Page, count: number): Int32Array | undefined {
+  indexes({ encoding, values }: Pick<Page, 'encoding' | 'values'>, count: number): Int32Array | undefined {
     const isIndexed = encoding === Encoding.rleDictionary || encoding === Encoding.plainDictionary;
     if (!isIndexed) return undefined;
     const indexes = decodeHybrid(scratch.withSlack(values.subarray(1)), values[0], count);
@@ -162,7 +162,7 @@ export class ValueDecoder {
   }
 
   /** Decodes all `count` values of a page, or those at some positions, where -1 gives NULL. */
-  decode({ encoding, values }: Page, count: number, positions?: Int32Array): Column {
+  decode({ encoding, values }: Pick<Page, 'encoding' | 'values'>, count: number, positions?: Int32Array): Column {
     const wanted = (column: Column): Column => (positions ? take(column, positions) : column);
     if (count === 0) return wanted(fromValues(this.#type, []));
     if (this.#dictionary && (encoding === Encoding.rleDictionary || encoding === Encoding.plainDictionary)) {

@@ -1,7 +1,7 @@
 import type { Column } from '../../../columns/column.ts';
 import { concat, concatArrays } from '../../../columns/concat.ts';
 import { take } from '../../../columns/take.ts';
-import { decoding, type ErrorPlace } from '../../../core/errors.ts';
+import { decoding, type ErrorPlace, LakeError } from '../../../core/errors.ts';
 import { isNested } from '../../../core/types.ts';
 import { KiB } from '../../../core/units.ts';
 import type { Fetch } from '../chunk.ts';
@@ -11,7 +11,8 @@ import { assemble, type Depth, type Leaf, leavesOf } from '../flat/nesting.ts';
 import type { PageLocation } from '../indexes/page-index.ts';
 import { type ChunkMetadata, Codec, type SchemaElement } from '../metadata.ts';
 import { type FileColumn, isLeaf } from '../read-schema.ts';
-import { type LeafRun, OpenPage } from './open-page.ts';
+import { isLongPage, partsOfLongPage } from './long-page.ts';
+import { entriesOf, type LeafRun, OpenPage, type PageEntries } from './open-page.ts';
 import { StoredPages } from './stored-pages.ts';
 
 const MIN_READ_AHEAD = 256 * KiB;
@@ -97,6 +98,8 @@ class LeafCursor {
   /** The data pages so far that begin with a row, to which the cursor can go back. */
   readonly #passed: Omit<PageLocation, 'size'>[] = [];
   #page: OpenPage | undefined;
+  /** The parts of a long page that come after the open one, and how many entries they have. */
+  #long: { parts: AsyncGenerator<PageEntries>; left: number } | undefined;
   /** Where the page after the open one begins. */
   #offset: number;
   /** The next row to begin. */
@@ -135,6 +138,7 @@ class LeafCursor {
     const page = known.findLast(({ firstRow }) => firstRow <= row) ?? { offset: this.#pages.start, firstRow: 0 };
     if (this.#row <= row && page.firstRow <= this.#row) return;
     this.#page = undefined;
+    this.#long = undefined;
     this.#offset = page.offset;
     this.#row = page.firstRow;
   }
@@ -148,8 +152,9 @@ class LeafCursor {
       if (page && !page.isDone) return;
       this.#page = undefined;
       // Only the next page shows whether the last row of a list goes on.
-      if (this.#row === end && (depth.repetition === 0 || this.#offset === this.#pages.end)) return;
-      await this.#turnPage(into || depth.repetition > 0 ? 0 : end - this.#row);
+      if (this.#row === end && (depth.repetition === 0 || (this.#offset === this.#pages.end && !this.#long))) return;
+      if (this.#long) await this.#turnPart(this.#long);
+      else await this.#turnPage(into || depth.repetition > 0 ? 0 : end - this.#row);
     }
   }
 
@@ -166,12 +171,31 @@ class LeafCursor {
       this.#row += count;
       return;
     }
-    const page = await this.#pages.page(header, depth);
-    decoding(place, () => {
-      if (!(page.count >= 0)) throw new Error('a page has an impossible number of values');
-      if (page.isDictionary) this.#decoder.setDictionary(page);
-      else this.#page = new OpenPage(page, depth, element, this.#decoder);
-    });
+    const { codec } = this.#pages;
+    if (count !== undefined && count > 0 && isLongPage(header, codec, element)) {
+      const parts = partsOfLongPage(() => this.#pages.body(header), header, codec, depth, element);
+      await this.#turnPart({ parts, left: count });
+    } else {
+      const page = await this.#pages.page(header, depth);
+      decoding(place, () => {
+        if (!(page.count >= 0)) throw new Error('a page has an impossible number of values');
+        if (page.isDictionary) this.#decoder.setDictionary(page);
+        else this.#page = new OpenPage(entriesOf(page, depth), depth, element, this.#decoder);
+      });
+    }
     if (isNew && this.#page?.beginsRow) this.#passed.push(here);
+  }
+
+  async #turnPart({ parts, left }: { parts: AsyncGenerator<PageEntries>; left: number }): Promise<void> {
+    const { depth, element, place } = this.#leaf;
+    const { value: part } = await parts.next().catch((error) => {
+      // The store's failures are no damage to the file.
+      if (error instanceof LakeError) throw error;
+      return decoding(place, () => {
+        throw error;
+      });
+    });
+    this.#long = left > part.count ? { parts, left: left - part.count } : undefined;
+    this.#page = new OpenPage(part, depth, element, this.#decoder);
   }
 }

@@ -15,6 +15,25 @@ export interface LeafRun {
   values: Column;
 }
 
+/** The entries of a data page, with their levels decoded as in a `LeafRun`. `present` of them have a value. */
+export interface PageEntries extends Omit<LeafRun, 'values'>, Pick<Page, 'encoding' | 'values'> {
+  present: number;
+}
+
+export function entriesOf({ count, encoding, values, ...levels }: Page, depth: Depth): PageEntries {
+  const isDense = depth.definition === 0 || repeatsOnly(levels.definitions, depth.definition, count);
+  const definitions = isDense ? undefined : decodeLevels(levels.definitions, depth.definition, count);
+  const repetitions = depth.repetition > 0 ? decodeLevels(levels.repetitions, depth.repetition, count) : undefined;
+  const present = definitions ? countOf(definitions, depth.definition) : count;
+  return { count, present, encoding, definitions, repetitions, values };
+}
+
+/** The size of each value in the plain encoding, unless each has its own. Booleans share their bytes. */
+export function plainSize(element: SchemaElement): number | undefined {
+  if (element.type === Physical.bytes) return undefined;
+  return fixedSize(element) ?? (element.type === Physical.int32 || element.type === Physical.float ? 4 : 8);
+}
+
 /** Passes a page's next values, and gives the function that decodes them. */
 type ValueStream = (count: number) => () => Column;
 
@@ -27,14 +46,12 @@ export class OpenPage {
   readonly #values: ValueStream;
   #entry = 0;
 
-  constructor(page: Page, depth: Depth, element: SchemaElement, decoder: ValueDecoder) {
-    const { count, definitions, repetitions } = page;
-    const isDense = depth.definition === 0 || repeatsOnly(definitions, depth.definition, count);
-    this.#count = count;
+  constructor(page: PageEntries, depth: Depth, element: SchemaElement, decoder: ValueDecoder) {
+    this.#count = page.count;
     this.#depth = depth;
-    this.#definitions = isDense ? undefined : decodeLevels(definitions, depth.definition, count);
-    this.#repetitions = depth.repetition > 0 ? decodeLevels(repetitions, depth.repetition, count) : undefined;
-    this.#values = streamValues(page, this.#present(0, count), element, decoder);
+    this.#definitions = page.definitions;
+    this.#repetitions = page.repetitions;
+    this.#values = streamValues(page, element, decoder);
   }
 
   get isDone(): boolean {
@@ -70,7 +87,8 @@ function endOfRows(repetitions: Int32Array, start: number, rows: number): number
 }
 
 /** Only plain values and dictionary indexes can be decoded in part. A page of another encoding is decoded whole. */
-function streamValues(page: Page, present: number, element: SchemaElement, decoder: ValueDecoder): ValueStream {
+function streamValues(page: PageEntries, element: SchemaElement, decoder: ValueDecoder): ValueStream {
+  const { present } = page;
   if (page.encoding === Encoding.plain && element.type !== Physical.boolean) return streamPlain(page, element, decoder);
   const { dictionary } = decoder;
   const indexes = present > 0 ? decoder.indexes(page, present) : undefined;
@@ -86,11 +104,11 @@ function streamValues(page: Page, present: number, element: SchemaElement, decod
   };
 }
 
-function streamPlain(page: Page, element: SchemaElement, decoder: ValueDecoder): ValueStream {
-  const size = fixedSize(element) ?? (element.type === Physical.int32 || element.type === Physical.float ? 4 : 8);
+function streamPlain(page: PageEntries, element: SchemaElement, decoder: ValueDecoder): ValueStream {
+  const size = plainSize(element);
   let rest = page.values;
   return (count) => {
-    const length = element.type === Physical.bytes ? sizeOfValues(viewOf(rest), count) : count * size;
+    const length = size === undefined ? sizeOfValues(viewOf(rest), count) : count * size;
     const values = rest.subarray(0, length);
     rest = rest.subarray(length);
     return () => decoder.decode({ ...page, values }, count);
