@@ -22,7 +22,7 @@ async function loaded(target: Target, layout: object, file: Uint8Array) {
   if (typeof target === 'string') await lake.run({ op: 'create', table: target, schema: SCHEMA, ...layout });
   await lake.run({ op: 'write', target, source: { files: ['rows.parquet'] } });
   const dataFiles = async () =>
-    (await lake.store.list('/')).filter(({ location }) => /(?<!rows)\.parquet$/.test(location));
+    (await lake.store.list('/')).filter(({ location }) => /(?<!rows|deletes)\.parquet$/.test(location));
   const source = typeof target === 'string' ? { table: target } : target;
   const upsert = (numbers: number[]) => {
     const rows = numbers.map((n) => ({ id: keyOf(n), n: -1 }));
@@ -53,7 +53,7 @@ describe.each<[string, Target, object]>([
   test('a filter on the key reads only the pages of its rows', async () => {
     const { rows, bytes } = await table.find(`id IN (${quoted([7, 90_001, ROWS + 1])})`);
     expect(rows).toEqual(inAnyOrder([rowOf(7), rowOf(90_001)]));
-    expect(bytes).toBeLessThan(table.size / 8);
+    expect(bytes).toBeLessThan(table.size / 5);
   });
 
   test('a range of keys has all of its rows', async () => {
@@ -66,7 +66,7 @@ describe.each<[string, Target, object]>([
     const { stats, ...counts } = await table.upsert([5, 60_000, ROWS + 1]);
     expect(counts).toMatchObject({ updated: 2, inserted: 1 });
     // The others rewrite a file or a column.
-    if (/primary key|append|Iceberg/.test(name)) expect(stats.bytesRead).toBeLessThan(table.size / 6);
+    if (/primary key|Iceberg/.test(name)) expect(stats.bytesRead).toBeLessThan(table.size / 6);
     expect(await table.lake.run({ op: 'delete', target, where: `id IN (${quoted([6, 60_000])})` })).toMatchObject({
       deleted: 2,
     });

@@ -12,8 +12,10 @@ import { calendarOf } from '../../files/parquet/calendar.ts';
 import type { Chunk } from '../../files/parquet/chunk.ts';
 import { dependsOnCategories, needsType } from '../../files/parquet/constraints.ts';
 import { areIdentical } from '../../files/parquet/identical.ts';
-import { lookupAidsFor } from '../../files/parquet/indexes/keys.ts';
+import { lookupAidsFor, SMALL_PAGE_BYTES } from '../../files/parquet/indexes/keys.ts';
 import { adaptLayout, type ColumnLayout } from '../../files/parquet/layout.ts';
+import type { ChunkIndexes } from '../../files/parquet/indexes/file-indexes.ts';
+import { WRITER } from '../../files/parquet/metadata.ts';
 import { isUntyped } from '../../files/parquet/read-schema.ts';
 import type { ParquetReader } from '../../files/parquet/reader.ts';
 import { cutEvenly, type Selection, selectedCount } from '../../files/parquet/selection.ts';
@@ -166,9 +168,10 @@ export class Rewriter {
     const [stored, batch] = isWhole
       ? [await parquet.chunks(rowGroup, all), undefined]
       : [undefined, await parquet.readSelection(part, all)];
-    const indexes = isWhole && deleted.length === 0 ? await parquet.indexes.carried(rowGroup) : [];
+    const indexes = isWhole ? await parquet.indexes.carried(rowGroup) : [];
+    const keptPageBytes = hasSmallPages(parquet, rowGroup, indexes) ? SMALL_PAGE_BYTES : undefined;
     const encode = (position: number, column: Column): Promise<Chunk[]> => {
-      const [{ pageBytes }] = lookupAidsFor([column]);
+      const pageBytes = keptPageBytes ?? lookupAidsFor([column])[0].pageBytes;
       const hasBloomFilter = position < all.length && parquet.indexes.hasBloomFilter(rowGroup, position);
       const { layout, copyable } = this.#outputs[position];
       return encodeInLayout(location, layout, column, { pageBytes, hasBloomFilter: copyable && hasBloomFilter });
@@ -220,6 +223,14 @@ function checkRewritable(location: string, parquet: ParquetReader): void {
   if (unknown !== undefined) {
     throw unsupported(`${location} cannot be rewritten, as its column ${quote(unknown)} is of an unknown type`);
   }
+}
+
+/** Whether we laid a row group out for lookups, which its replacement should serve as well. */
+function hasSmallPages({ footer }: ParquetReader, rowGroup: number, indexes: readonly ChunkIndexes[]): boolean {
+  const { chunks } = footer.rowGroups[rowGroup];
+  const isFine = ({ firstRows = [] }: ChunkIndexes, leaf: number): boolean =>
+    firstRows.length > 2 && chunks[leaf].metadata.uncompressedSize <= 2 * SMALL_PAGE_BYTES * firstRows.length;
+  return footer.createdBy === WRITER && indexes.some(isFine);
 }
 
 function remainingRows(length: number, deleted: Int32Array): Int32Array {

@@ -13,7 +13,7 @@ import { encodeBloomFilter, hashValues } from './bloom-filter.ts';
  * Iceberg table need not name a key, so it is told by a sample of its values. A wrong guess costs only some bytes.
  */
 
-const SMALL_PAGE_BYTES = 64 * KiB;
+export const SMALL_PAGE_BYTES = 64 * KiB;
 /** A smaller row group costs little to read whole. */
 const MIN_ROWS = 4096;
 const SAMPLES = 32;
