@@ -1,4 +1,6 @@
 import { positionIn, sum } from '../core/collections.ts';
+import { collectOldArrays } from '../core/garbage.ts';
+import { KiB } from '../core/units.ts';
 import {
   type Batch,
   type BytesColumn,
@@ -21,6 +23,8 @@ import { sliceBatch, usedBytes, usedItems } from './slice.ts';
 
 /** Short pieces lose their dictionary. Up to this share of rows, they are looked up again. */
 const MAX_PLAIN_SHARE = 1 / 16;
+
+const LONG_ROW_BYTES = KiB;
 
 /** Joins one or more columns of one type end to end. */
 export function concat(columns: readonly Column[]): Column {
@@ -98,7 +102,7 @@ export function concatBatches(batches: readonly Batch[]): Batch {
  */
 export async function* rebatch(
   batches: AsyncIterable<Batch> | Iterable<Batch>,
-  limit: { rows: number; bytes: number },
+  limit: { rows: number; bytes: number; bytesOfLongRows?: number },
   staysWhole: (batch: Batch) => boolean = () => false,
 ): AsyncGenerator<Batch> {
   let held: Batch[] = [];
@@ -113,14 +117,17 @@ export async function* rebatch(
   };
   for await (const batch of batches) {
     const rowBytes = batchBytes(batch) / batch.length;
-    const most = Math.min(limit.rows, limit.bytes / rowBytes);
+    const isLong = rowBytes > LONG_ROW_BYTES;
+    if (isLong) collectOldArrays();
+    const maxBytes = Math.min(limit.bytes, (isLong && limit.bytesOfLongRows) || Infinity);
+    const most = Math.min(limit.rows, maxBytes / rowBytes);
     if (batch.length <= most && 2 * batch.length >= most && staysWhole(batch)) {
       if (rows > 0) yield release();
       yield batch;
       continue;
     }
     for (let start = 0; start < batch.length; ) {
-      const room = Math.min(limit.rows - rows, Math.ceil((limit.bytes - bytes) / rowBytes));
+      const room = Math.min(limit.rows - rows, Math.ceil(Math.max(maxBytes - bytes, 1) / rowBytes));
       const count = Math.min(room, batch.length - start);
       held.push(sliceBatch(batch, start, start + count));
       start += count;

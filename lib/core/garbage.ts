@@ -16,10 +16,12 @@ const STEP_BYTES = 20 * MiB;
  * the heap larger, and another is replaced at each step.
  */
 const BALLAST_BYTES = { kept: 12 * MiB, replaced: 384 * KiB };
+const FULL_STEP_BYTES = 32 * MiB;
 
 const ballast: { kept?: number[]; replaced?: number[] } = {};
 let collect: NodeJS.GCFunction | undefined;
 let least = Infinity;
+let leastSinceFull = Infinity;
 
 /** Frees the arrays that have died young, if enough have been made. Code that reads or writes rows calls it often. */
 export function collectYoungArrays(): void {
@@ -38,6 +40,19 @@ function doubles(bytes: number): number[] {
   const array = [0.5];
   array.length = bytes / Float64Array.BYTES_PER_ELEMENT;
   return array;
+}
+
+/**
+ * Frees all dead arrays, if enough have piled up. It is for code that handles very long values or row groups, whose
+ * batches outlive the young collections and would add hundreds of megabytes before V8 frees them.
+ */
+export function collectOldArrays(): void {
+  const held = getHeapStatistics().external_memory;
+  leastSinceFull = Math.min(leastSinceFull, held);
+  if (held - leastSinceFull < FULL_STEP_BYTES) return;
+  collect ??= globalThis.gc ?? exposeCollector();
+  collect?.();
+  leastSinceFull = getHeapStatistics().external_memory;
 }
 
 /**

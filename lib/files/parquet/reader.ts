@@ -6,7 +6,7 @@ import { compose, countedFrom } from '../../columns/positions.ts';
 import { slice } from '../../columns/slice.ts';
 import { take } from '../../columns/take.ts';
 import { fromValues } from '../../columns/values.ts';
-import { sum } from '../../core/collections.ts';
+import { positionIn, sum } from '../../core/collections.ts';
 import { decoding, unlessKind, unsupported } from '../../core/errors.ts';
 import { isNested } from '../../core/types.ts';
 import { KiB, MiB } from '../../core/units.ts';
@@ -34,6 +34,8 @@ const TAIL_GUESS = 64 * KiB;
 const WHOLE_BYTES = 32 * MiB;
 /** A larger one is read in batches of this size. */
 const BATCH_BYTES = 8 * MiB;
+/** Long texts that repeat cost little to read, and much in each copy that a merge makes, so their batches are smaller. */
+const UNFOLDING = { factor: 8, batchBytes: 4 * MiB };
 /** A smaller chunk is fetched whole, rather than its offset index first. */
 const MIN_INDEXED_BYTES = 64 * KiB;
 
@@ -142,7 +144,10 @@ export class ParquetReader {
         sum(sizes[i], (size) => size),
         8 * this.rowCounts[group],
       );
-      return cutEvenly(this.rowGroups[group], bytes > WHOLE_BYTES ? bytes / BATCH_BYTES : 1);
+      const rows = this.rowGroups[group];
+      const unfolds = bytes > UNFOLDING.factor * this.footer.rowGroups[group].byteSize && bytes > KiB * selectedCount(rows);
+      if (unfolds) return cutEvenly(rows, bytes / UNFOLDING.batchBytes);
+      return cutEvenly(rows, bytes > WHOLE_BYTES ? bytes / BATCH_BYTES : 1);
     });
   }
 
@@ -193,7 +198,7 @@ export class ParquetReader {
               this.decodeRows(rowGroup, others[i], chunks, among ? compose(rows(), among) : rows()),
         )
       : await Promise.all(others.map((column) => this.#fromCursor(rowGroup, column, selection)));
-    return columns.map((column, i) => found[i] ?? rest[others.indexOf(column)]);
+    return columns.map((column, i) => found[i] ?? rest[positionIn(others, column)]);
   }
 
   /** Fetches only the pages with some rows, where the file has an offset index and that saves much. */

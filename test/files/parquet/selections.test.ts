@@ -102,7 +102,7 @@ describe('batches follow the decoded size', () => {
     const sizes: number[] = [];
     for (const batch of await reader.batches([0], [0, 1]))
       sizes.push(batchBytes(await reader.readSelection(batch, [0, 1])));
-    expect(sizes.length).toBeLessThan(8);
+    expect(sizes.length).toBeLessThan(16);
     expect(Math.max(...sizes)).toBeLessThan(9 * MiB);
   });
 

@@ -2,6 +2,7 @@ import type { Column } from '../../../columns/column.ts';
 import { concat, concatArrays } from '../../../columns/concat.ts';
 import { take } from '../../../columns/take.ts';
 import { decoding, type ErrorPlace, LakeError } from '../../../core/errors.ts';
+import { collectOldArrays } from '../../../core/garbage.ts';
 import { isNested } from '../../../core/types.ts';
 import { KiB } from '../../../core/units.ts';
 import type { Fetch } from '../chunk.ts';
@@ -48,6 +49,7 @@ export class ColumnCursor {
   read(start: number, end: number): Promise<Column> {
     if (this.#last?.start === start && this.#last.end === end) return this.#last.reading;
     const reading = this.#busy.then(async () => {
+      collectOldArrays();
       const runs = await Promise.all(this.#leaves.map((leaf) => leaf.read(start, end)));
       return decoding(this.#place, () => this.#assemble(runs, end - start));
     });
