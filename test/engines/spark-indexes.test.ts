@@ -33,7 +33,8 @@ const UNINDEXED = { 'spark.sql.parquet.filterPushdown': 'false' };
 
 async function foundBySpark(folder: string, conf = {}) {
   const digests = FILTERS.map(
-    (where, i) => `SELECT ${i} AS i, int(count(*)) AS count, string(sum(hash(id, n, sparse, wide, text, list))) AS digest FROM f WHERE ${where}`,
+    (where, i) =>
+      `SELECT ${i} AS i, int(count(*)) AS count, string(sum(hash(id, n, sparse, wide, text, list))) AS digest FROM f WHERE ${where}`,
   );
   const view = `CREATE TEMP VIEW f USING parquet OPTIONS (path '${folder}')`;
   return spark.sql([view, `${digests.join(' UNION ALL ')} ORDER BY i`], { conf });

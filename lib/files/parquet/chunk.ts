@@ -15,7 +15,7 @@ export interface Chunk {
 }
 
 /** Reads ranges of one file. */
-export type Fetch = (ranges: readonly ByteRange[]) => Promise<Uint8Array[]>;
+export type FetchRanges = (ranges: readonly ByteRange[]) => Promise<Uint8Array[]>;
 
 /** Finds where a chunk begins. Some writers give 0 for the offset of a page that the chunk does not have. */
 export function chunkStart({ dataPageOffset, dictionaryPageOffset }: ChunkMetadata): number {

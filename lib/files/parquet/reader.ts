@@ -12,7 +12,7 @@ import { isNested } from '../../core/types.ts';
 import { KiB, MiB } from '../../core/units.ts';
 import type { ByteRange, Store } from '../../storage/store.ts';
 import { type NamedRange, namedRangeIn, PANDAS, rangeValues } from '../arrow/pandas.ts';
-import { type Chunk, chunkStart, detachChunk, type Fetch } from './chunk.ts';
+import { type Chunk, chunkStart, detachChunk, type FetchRanges } from './chunk.ts';
 import { loadZstd } from './flat/compression.ts';
 import { canDecodeFlat, decodeDictionary, decodeFlat, decodeSome } from './flat/decode.ts';
 import { indexColumn, isIndex, withEncryption, withProperties } from './footer-columns.ts';
@@ -145,7 +145,8 @@ export class ParquetReader {
         8 * this.rowCounts[group],
       );
       const rows = this.rowGroups[group];
-      const unfolds = bytes > UNFOLDING.factor * this.footer.rowGroups[group].byteSize && bytes > KiB * selectedCount(rows);
+      const unfolds =
+        bytes > UNFOLDING.factor * this.footer.rowGroups[group].byteSize && bytes > KiB * selectedCount(rows);
       if (unfolds) return cutEvenly(rows, bytes / UNFOLDING.batchBytes);
       return cutEvenly(rows, bytes > WHOLE_BYTES ? bytes / BATCH_BYTES : 1);
     });
@@ -361,7 +362,7 @@ export class ParquetReader {
     });
   }
 
-  readonly #fetch: Fetch = async (ranges) => {
+  readonly #fetch: FetchRanges = async (ranges) => {
     const tailStart = this.#file.size - this.#tail.length;
     if (ranges.some(({ start }) => start < tailStart)) return this.#store.readRanges(this.#file.location, ranges);
     return ranges.map(({ start, end }) => this.#tail.subarray(start - tailStart, end - tailStart));

@@ -45,7 +45,8 @@ export interface FolderFile extends ListedFile {
   values: (string | null)[];
 }
 
-export type SurveyedFile = ListedFile & Pick<FolderFile, 'rowCounts' | 'widths'> & { sample: SampleFile; bounds: KeptBounds[] };
+export type SurveyedFile = ListedFile &
+  Pick<FolderFile, 'rowCounts' | 'widths'> & { sample: SampleFile; bounds: KeptBounds[] };
 
 export interface Folder {
   schema: FolderSchema;

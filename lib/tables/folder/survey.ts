@@ -40,7 +40,12 @@ export interface Shape {
 /** The footers of some files. Files that are not Parquet are left out. */
 export interface FolderSurvey {
   shapes: Shape[];
-  files: (ListedFile & { shape: number; rowCounts: readonly number[]; bounds: KeptBounds[]; widths?: Record<string, number> })[];
+  files: (ListedFile & {
+    shape: number;
+    rowCounts: readonly number[];
+    bounds: KeptBounds[];
+    widths?: Record<string, number>;
+  })[];
 }
 
 /** `conditions` is what `conditionsOf` gave for the job. */

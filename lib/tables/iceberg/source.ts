@@ -3,6 +3,7 @@ import { mapConcurrently, sum } from '../../core/collections.ts';
 import { digest } from '../../core/digest.ts';
 import { formatSize } from '../../core/units.ts';
 import type { Expr } from '../../expr/index.ts';
+import type { ParquetReader } from '../../files/parquet/reader.ts';
 import { ROW_GROUP } from '../../files/parquet/writer.ts';
 import type { JobRun } from '../../job/run.ts';
 import type { TableSource } from '../../spec/source.ts';
@@ -19,9 +20,8 @@ import {
   type SourceKind,
 } from '../../table/relation.ts';
 import { loadTable } from './catalog/index.ts';
-import type { ParquetReader } from '../../files/parquet/reader.ts';
-import { FileReader } from './read/file-reader.ts';
 import { bucketingOf } from './read/distribution.ts';
+import { FileReader } from './read/file-reader.ts';
 import { CONCURRENT_MANIFESTS, type IcebergVersion, readLiveEntries, readManifestList } from './read/manifests.ts';
 import { type FilePlan, type PlannedFile, planFiles } from './read/plan.ts';
 import { boundsInFiles, Pruner } from './read/prune.ts';
@@ -111,7 +111,10 @@ async function withLongValues(run: JobRun, scan: IcebergScan): Promise<IcebergSc
   };
   const rows = sum(files, ({ rowCount }) => rowCount);
   const width = await run.remember('measure long values', () => longValueBytes(scan.fields, rows, sample));
-  const splits = scan.splits.map(({ bytes, content }) => ({ bytes: Math.max(bytes, content.rowCount * width), content }));
+  const splits = scan.splits.map(({ bytes, content }) => ({
+    bytes: Math.max(bytes, content.rowCount * width),
+    content,
+  }));
   return { ...scan, splits };
 }
 

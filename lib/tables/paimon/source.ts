@@ -2,6 +2,7 @@ import { sum } from '../../core/collections.ts';
 import { invalid } from '../../core/errors.ts';
 import { formatSize } from '../../core/units.ts';
 import type { Expr } from '../../expr/index.ts';
+import type { ParquetReader } from '../../files/parquet/reader.ts';
 import type { JobRun } from '../../job/run.ts';
 import type { TableSource } from '../../spec/source.ts';
 import { timeAsOf } from '../../table/as-of.ts';
@@ -21,10 +22,9 @@ import { readableFields } from './metadata/layout.ts';
 import type { TableSchema } from './metadata/schema.ts';
 import { footerBounds, manifestBounds } from './read/bounds.ts';
 import { distributionOf } from './read/distribution.ts';
-import type { ParquetReader } from '../../files/parquet/reader.ts';
 import { DataFileReader } from './read/file-reader.ts';
-import { isBlobFile } from './read/row-range.ts';
 import { readSplit, type TableRead } from './read/read.ts';
+import { isBlobFile } from './read/row-range.ts';
 import { planScan, splitBytes, splitFiles, splitRows, type TableSplit } from './read/scan.ts';
 import type { Table, TableInfo } from './table.ts';
 
@@ -109,7 +109,11 @@ export async function scanTable(
     fields,
     reader: { kind: 'paimon', prunes: true, name, schema, schemas, columns, where },
     splits: splits.map((content) => ({
-      bytes: estimateBytes(fields, splitRows(content), Math.max(splitBytes(content) * share, splitRows(content) * longBytes)),
+      bytes: estimateBytes(
+        fields,
+        splitRows(content),
+        Math.max(splitBytes(content) * share, splitRows(content) * longBytes),
+      ),
       content,
     })),
   };

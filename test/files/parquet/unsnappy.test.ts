@@ -20,7 +20,11 @@ test.each([101, 1_000_000])('a block that arrives %i bytes at a time unpacks to 
 
 test('a copy may reach further back than the usual compressors do', async () => {
   const literal = Buffer.from(range(100_000).map((i) => i % 251));
-  const [size, header, copy] = [[0xa4, 0x8d, 0x06], [62 << 2, 0x9f, 0x86, 0x01], [(3 << 2) | 3, 0xa0, 0x86, 0x01, 0]];
+  const [size, header, copy] = [
+    [0xa4, 0x8d, 0x06],
+    [62 << 2, 0x9f, 0x86, 0x01],
+    [(3 << 2) | 3, 0xa0, 0x86, 0x01, 0],
+  ];
   const block = Buffer.concat([Buffer.from([...size, ...header]), literal, Buffer.from(copy)]);
   expect((await streamed(block, 100_004, 1000)).equals(Buffer.concat([literal, literal.subarray(0, 4)]))).toBe(true);
 });

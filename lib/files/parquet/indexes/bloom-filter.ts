@@ -36,7 +36,7 @@ interface Header {
 const loadXxhash = lazily(xxhash);
 
 /** Hashes each physical value that is not NULL to two words, of which the low one comes first. */
-export async function hashValues(physical: Column): Promise<Uint32Array> {
+export async function bloomHashes(physical: Column): Promise<Uint32Array> {
   const { h64Raw } = await loadXxhash();
   const hashes = new BigUint64Array(physical.length);
   const count = fillHashes(physical, h64Raw, hashes);

@@ -6,13 +6,13 @@ import { range } from '../../../core/collections.ts';
 import { decoding, unlessInvalid } from '../../../core/errors.ts';
 import { isNested } from '../../../core/types.ts';
 import type { ByteRange } from '../../../storage/store.ts';
-import type { Chunk, Fetch } from '../chunk.ts';
+import type { Chunk, FetchRanges } from '../chunk.ts';
 import { isIndex } from '../footer-columns.ts';
 import { type Footer, Physical, type PlacedChunk } from '../metadata.ts';
 import { toPhysical } from '../physical.ts';
 import { type FileColumn, foreignType } from '../read-schema.ts';
 import { boundsFrom, hasBounds } from '../statistics.ts';
-import { BLOCK_BYTES, blockAdmits, blockOf, decodeBloomHeader, hashValues } from './bloom-filter.ts';
+import { BLOCK_BYTES, blockAdmits, blockOf, bloomHashes, decodeBloomHeader } from './bloom-filter.ts';
 import {
   type ColumnIndex,
   decodeColumnIndex,
@@ -46,11 +46,16 @@ export class FileIndexes {
   readonly #file: { location: string; size: number };
   readonly #footer: Footer;
   readonly #columns: readonly FileColumn[];
-  readonly #fetch: Fetch;
+  readonly #fetch: FetchRanges;
   readonly #locations = new Map<PlacedChunk, Promise<PageLocation[] | undefined>>();
   #waiting: { ranges: ByteRange[]; fetched: Promise<Uint8Array[]> } | undefined;
 
-  constructor(fetch: Fetch, file: { location: string; size: number }, footer: Footer, columns: readonly FileColumn[]) {
+  constructor(
+    fetch: FetchRanges,
+    file: { location: string; size: number },
+    footer: Footer,
+    columns: readonly FileColumn[],
+  ) {
     this.#fetch = fetch;
     this.#file = file;
     this.#footer = footer;
@@ -113,7 +118,7 @@ export class FileIndexes {
   /** Hashes values of a column's type for its Bloom filters. The result is undefined if the column cannot store one. */
   async hash(position: number, values: Column): Promise<Uint32Array | undefined> {
     const physical = unlessInvalid(() => toPhysical(values, this.#columns[position].elements[0]));
-    return physical && hashValues(physical);
+    return physical && bloomHashes(physical);
   }
 
   /** False only if the Bloom filter of a column's chunk, which must have one, has none of the hashed values. */

@@ -5,7 +5,7 @@ import { KiB } from '../../../core/units.ts';
 import type { Chunk } from '../chunk.ts';
 import type { SchemaElement } from '../metadata.ts';
 import { toPhysical } from '../physical.ts';
-import { encodeBloomFilter, hashValues } from './bloom-filter.ts';
+import { bloomHashes, encodeBloomFilter } from './bloom-filter.ts';
 
 /**
  * Keys such as UUIDs are a large part of their files, and lie all over their range, so the bounds of a row group do
@@ -38,7 +38,7 @@ export function lookupAidsFor(columns: readonly Column[]): ChunkAids[] {
 }
 
 export async function withBloomFilter(chunk: Chunk, column: Column, element: SchemaElement): Promise<Chunk> {
-  return { ...chunk, bloomFilter: encodeBloomFilter(await hashValues(toPhysical(column, element))) };
+  return { ...chunk, bloomFilter: encodeBloomFilter(await bloomHashes(toPhysical(column, element))) };
 }
 
 /** Rows that have a value, as does the row after each. A column with many NULLs gives none. */

@@ -5,7 +5,7 @@ import { decoding, type ErrorPlace, LakeError } from '../../../core/errors.ts';
 import { collectOldArrays } from '../../../core/garbage.ts';
 import { isNested } from '../../../core/types.ts';
 import { KiB } from '../../../core/units.ts';
-import type { Fetch } from '../chunk.ts';
+import type { FetchRanges } from '../chunk.ts';
 import { loadZstd } from '../flat/compression.ts';
 import { numberPresent, ValueDecoder } from '../flat/decode.ts';
 import { assemble, type Depth, type Leaf, leavesOf } from '../flat/nesting.ts';
@@ -13,7 +13,7 @@ import type { PageLocation } from '../indexes/page-index.ts';
 import { type ChunkMetadata, Codec, type SchemaElement } from '../metadata.ts';
 import { type FileColumn, isLeaf } from '../read-schema.ts';
 import { isLongPage, partsOfLongPage } from './long-page.ts';
-import { entriesOf, type LeafRun, OpenPage, type PageEntries } from './open-page.ts';
+import { type LeafRun, OpenPage, type PageEntries, pageEntries } from './open-page.ts';
 import { StoredPages } from './stored-pages.ts';
 
 const MIN_READ_AHEAD = 256 * KiB;
@@ -32,7 +32,7 @@ export class ColumnCursor {
   #busy: Promise<unknown>;
   #last: { start: number; end: number; reading: Promise<Column> } | undefined;
 
-  constructor(fetch: Fetch, file: string, column: FileColumn, sources: readonly LeafSource[], rowCount: number) {
+  constructor(fetch: FetchRanges, file: string, column: FileColumn, sources: readonly LeafSource[], rowCount: number) {
     const elements = column.elements.filter(isLeaf);
     const place = { file, column: column.name };
     this.#column = column;
@@ -182,7 +182,7 @@ class LeafCursor {
       decoding(place, () => {
         if (!(page.count >= 0)) throw new Error('a page has an impossible number of values');
         if (page.isDictionary) this.#decoder.setDictionary(page);
-        else this.#page = new OpenPage(entriesOf(page, depth), depth, element, this.#decoder);
+        else this.#page = new OpenPage(pageEntries(page, depth), depth, element, this.#decoder);
       });
     }
     if (isNew && this.#page?.beginsRow) this.#passed.push(here);

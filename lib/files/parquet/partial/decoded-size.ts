@@ -3,7 +3,7 @@ import { sum } from '../../../core/collections.ts';
 import { decoding, type ErrorPlace } from '../../../core/errors.ts';
 import { BYTES, type DataType, isNested } from '../../../core/types.ts';
 import { KiB, MiB } from '../../../core/units.ts';
-import { chunkStart, type Fetch } from '../chunk.ts';
+import { chunkStart, type FetchRanges } from '../chunk.ts';
 import { loadZstd } from '../flat/compression.ts';
 import { canDecodeFlat, decodeLevels, ValueDecoder } from '../flat/decode.ts';
 import { countOf, type Depth, leavesOf } from '../flat/nesting.ts';
@@ -28,7 +28,7 @@ export type Caution = 'bound' | 'likely';
  * stored in a dictionary by a writer that leaves out size statistics. Then the chunk that may be largest is measured.
  */
 export async function decodedSizes(
-  fetch: Fetch,
+  fetch: FetchRanges,
   file: string,
   column: FileColumn,
   rowGroups: readonly RowGroup[],
@@ -81,7 +81,12 @@ function mostUnfolded(chunk: ChunkMetadata, type: DataType, caution: Caution): n
 }
 
 /** Finds the bytes that a chunk's dictionary adds for each entry. It reads the indexes only if lengths vary much. */
-async function measureWidth(fetch: Fetch, chunk: ChunkMetadata, depth: Depth, place: ErrorPlace): Promise<number> {
+async function measureWidth(
+  fetch: FetchRanges,
+  chunk: ChunkMetadata,
+  depth: Depth,
+  place: ErrorPlace,
+): Promise<number> {
   if (chunk.codec === Codec.zstd) await loadZstd();
   const pages = new StoredPages(fetch, chunk, place);
   pages.ahead = Math.max(chunk.dataPageOffset - pages.start, 0);

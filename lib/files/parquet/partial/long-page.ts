@@ -6,7 +6,7 @@ import { ChunkReader, type Chunks } from '../../text/bytes/chunks.ts';
 import { countOf, type Depth } from '../flat/nesting.ts';
 import type { PageHeader } from '../flat/page-header.ts';
 import { Codec, Encoding, Physical, type SchemaElement } from '../metadata.ts';
-import { entriesOf, type PageEntries, plainSize } from './open-page.ts';
+import { type PageEntries, pageEntries, plainSize } from './open-page.ts';
 import { streamSnappy } from './unsnappy.ts';
 
 /** DuckDB lets a page grow to 100 MB. Such a page is decompressed as a stream, and handed on as many short ones. */
@@ -16,7 +16,11 @@ const PART_BYTES = MiB;
 const STREAMED_CODECS: readonly number[] = [Codec.none, Codec.snappy, Codec.gzip, Codec.zstd];
 
 /** A page with a checksum is not streamed, since its first rows would be given before it is known to be sound. */
-export function isLongPage({ data, crc, uncompressedSize }: PageHeader, codec: number, element: SchemaElement): boolean {
+export function isLongPage(
+  { data, crc, uncompressedSize }: PageHeader,
+  codec: number,
+  element: SchemaElement,
+): boolean {
   const isPlain = data?.encoding === Encoding.plain && element.type !== Physical.boolean;
   const hasUsualLevels = data?.definitionEncoding === Encoding.rle && data.repetitionEncoding === Encoding.rle;
   const isStreamable = isPlain && hasUsualLevels && crc === undefined && STREAMED_CODECS.includes(codec);
@@ -38,18 +42,24 @@ export async function* partsOfLongPage(
     left -= size;
     return reader.take(size);
   };
-  const levels = async (greatest: number): Promise<Uint8Array> => take(greatest > 0 ? (await take(4)).readUInt32LE() : 0);
+  const levels = async (greatest: number): Promise<Uint8Array> =>
+    take(greatest > 0 ? (await take(4)).readUInt32LE() : 0);
   const repetitions = await levels(depth.repetition);
   const definitions = await levels(depth.definition);
   const count = data?.valueCount ?? 0;
   let values: Uint8Array = new Uint8Array();
-  const all = entriesOf({ isDictionary: false, count, encoding: Encoding.plain, repetitions, definitions, values }, depth);
+  const all = pageEntries(
+    { isDictionary: false, count, encoding: Encoding.plain, repetitions, definitions, values },
+    depth,
+  );
 
   for (let start = 0; start < count; ) {
     // A value that is longer than a part doubles what is held until it is whole.
     values = Buffer.concat([values, await take(Math.min(Math.max(PART_BYTES, values.length), left))]);
     const whole = wholeValues(values, plainSize(element));
-    const end = all.definitions ? endOfValues(all.definitions, depth.definition, start, whole.count) : Math.min(start + whole.count, count);
+    const end = all.definitions
+      ? endOfValues(all.definitions, depth.definition, start, whole.count)
+      : Math.min(start + whole.count, count);
     if (end === start && left === 0) throw new Error('a page ends too soon');
     if (end === start) continue;
     const own = all.definitions?.subarray(start, end);

@@ -20,7 +20,7 @@ export interface PageEntries extends Omit<LeafRun, 'values'>, Pick<Page, 'encodi
   present: number;
 }
 
-export function entriesOf({ count, encoding, values, ...levels }: Page, depth: Depth): PageEntries {
+export function pageEntries({ count, encoding, values, ...levels }: Page, depth: Depth): PageEntries {
   const isDense = depth.definition === 0 || repeatsOnly(levels.definitions, depth.definition, count);
   const definitions = isDense ? undefined : decodeLevels(levels.definitions, depth.definition, count);
   const repetitions = depth.repetition > 0 ? decodeLevels(levels.repetitions, depth.repetition, count) : undefined;

@@ -4,7 +4,7 @@ import { countedFrom } from '../../../columns/positions.ts';
 import { sum } from '../../../core/collections.ts';
 import { MiB } from '../../../core/units.ts';
 import type { ByteRange } from '../../../storage/store.ts';
-import { type Chunk, chunkStart, detachChunk, type Fetch } from '../chunk.ts';
+import { type Chunk, chunkStart, detachChunk, type FetchRanges } from '../chunk.ts';
 import { loadZstd } from '../flat/compression.ts';
 import type { PageLocation } from '../indexes/page-index.ts';
 import { type ChunkMetadata, Codec } from '../metadata.ts';
@@ -31,7 +31,7 @@ export function areSparse(rows: Int32Array, rowCount: number): boolean {
 
 /** Fetches the pages that hold some ascending rows, unless that is all of their chunk's. */
 export async function readSomePages(
-  fetch: Fetch,
+  fetch: FetchRanges,
   metadata: ChunkMetadata,
   pages: readonly PageLocation[],
   rows: Int32Array,

@@ -2,7 +2,7 @@ import { asBuffer } from '../../../columns/column.ts';
 import { concatArrays } from '../../../columns/concat.ts';
 import { decoding, type ErrorPlace } from '../../../core/errors.ts';
 import { KiB, MiB } from '../../../core/units.ts';
-import { chunkStart, type Fetch } from '../chunk.ts';
+import { chunkStart, type FetchRanges } from '../chunk.ts';
 import type { Depth } from '../flat/nesting.ts';
 import { decodePageHeader, type PageHeader } from '../flat/page-header.ts';
 import { type Page, pageAt } from '../flat/pages.ts';
@@ -28,13 +28,13 @@ export class StoredPages {
   readonly end: number;
   /** A request fetches this many bytes more than it must. */
   ahead = 0;
-  readonly #fetch: Fetch;
+  readonly #fetch: FetchRanges;
   readonly #metadata: ChunkMetadata;
   readonly #place: ErrorPlace;
   #held: Uint8Array = new Uint8Array();
   #heldStart = 0;
 
-  constructor(fetch: Fetch, metadata: ChunkMetadata, place: ErrorPlace) {
+  constructor(fetch: FetchRanges, metadata: ChunkMetadata, place: ErrorPlace) {
     this.#fetch = fetch;
     this.#metadata = metadata;
     this.#place = place;

@@ -24,7 +24,9 @@ export async function* streamSnappy(open: () => AsyncIterable<Uint8Array>, size:
   let given = 0;
   for await (const chunk of open()) {
     // The block begins with its size as a varint.
-    input = input ? concatArrays(Uint8Array, [input, chunk]) : chunk.subarray(chunk.findIndex((byte) => byte < 128) + 1);
+    input = input
+      ? concatArrays(Uint8Array, [input, chunk])
+      : chunk.subarray(chunk.findIndex((byte) => byte < 128) + 1);
     for (progress.from = 0; ; ) {
       const start = progress.to;
       if (!expand(input, output, progress)) {
@@ -68,7 +70,8 @@ function expand(input: Uint8Array, output: Uint8Array, progress: Progress): bool
     }
     const offset = kind === 1 ? (tag >> 5) * 256 + number : number;
     if (offset === 0 || offset > to) return false;
-    for (const end = to + (kind === 1 ? 4 + ((tag >> 2) & 7) : (tag >> 2) + 1); to < end; to++) output[to] = output[to - offset];
+    for (const end = to + (kind === 1 ? 4 + ((tag >> 2) & 7) : (tag >> 2) + 1); to < end; to++)
+      output[to] = output[to - offset];
   }
   Object.assign(progress, { from, to, literal });
   return true;
