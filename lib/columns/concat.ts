@@ -102,7 +102,7 @@ export function concatBatches(batches: readonly Batch[]): Batch {
  */
 export async function* rebatch(
   batches: AsyncIterable<Batch> | Iterable<Batch>,
-  limit: { rows: number; bytes: number; bytesOfLongRows?: number },
+  limit: { rows: number; bytes: number },
   staysWhole: (batch: Batch) => boolean = () => false,
 ): AsyncGenerator<Batch> {
   let held: Batch[] = [];
@@ -117,17 +117,15 @@ export async function* rebatch(
   };
   for await (const batch of batches) {
     const rowBytes = batchBytes(batch) / batch.length;
-    const isLong = rowBytes > LONG_ROW_BYTES;
-    if (isLong) collectOldArrays();
-    const maxBytes = Math.min(limit.bytes, (isLong && limit.bytesOfLongRows) || Infinity);
-    const most = Math.min(limit.rows, maxBytes / rowBytes);
+    if (rowBytes > LONG_ROW_BYTES) collectOldArrays();
+    const most = Math.min(limit.rows, limit.bytes / rowBytes);
     if (batch.length <= most && 2 * batch.length >= most && staysWhole(batch)) {
       if (rows > 0) yield release();
       yield batch;
       continue;
     }
     for (let start = 0; start < batch.length; ) {
-      const room = Math.min(limit.rows - rows, Math.ceil(Math.max(maxBytes - bytes, 1) / rowBytes));
+      const room = Math.min(limit.rows - rows, Math.ceil((limit.bytes - bytes) / rowBytes));
       const count = Math.min(room, batch.length - start);
       held.push(sliceBatch(batch, start, start + count));
       start += count;

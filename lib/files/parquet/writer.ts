@@ -18,7 +18,7 @@ import { storedFormOf } from './stored-form.ts';
 import { schemaElements } from './write-schema.ts';
 
 /** A row group is so small that a lookup of a few keys decodes little, and that a task can hold one from many files. */
-export const ROW_GROUP = { rows: 131_072, bytes: 24 * MiB, bytesOfLongRows: 8 * MiB };
+export const ROW_GROUP = { rows: 131_072, bytes: 24 * MiB };
 
 export interface WrittenFile {
   location: string;
