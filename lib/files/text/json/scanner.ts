@@ -97,6 +97,7 @@ export class JsonScanner extends Scanner {
     this.line = this.nextLine;
     tape.bytes = this.bytes;
     tape.starts[0] = position;
+    tape.multiline = template.linesPerRow > 0;
   }
 
   #findRow(): boolean {
