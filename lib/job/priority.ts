@@ -56,7 +56,7 @@ export class Priority {
   /** A format calls this when it finds the job's target. */
   enter(contest: Contest): void {
     if (contest.folder !== this.#contest?.folder) this.#losses = 0;
-    if (this.#job.mode === 'run') this.#contest = contest;
+    this.#contest = contest;
   }
 
   /**
@@ -88,7 +88,7 @@ export class Priority {
 
   /** Waits while an older job has priority, and says whether one had. Call it inside `remember`. */
   async giveWay(): Promise<boolean> {
-    if (!this.#contest) return false;
+    if (!this.#contest || !this.#commits) return false;
     const { clock, isLate, signal } = this.#environment;
     const own = markLocation(this.#contest.folder, this.#job);
     const watcher = new MarkWatcher(this.#environment, this.#contest.folder);
@@ -132,7 +132,7 @@ export class Priority {
         `other writers changed ${target} ${MAX_LOSSES} times in a row; run the job again`,
       );
     }
-    if (!wantsPriority || !contest || this.#held) return backOff(clock, this.#losses, ...BACK_OFF);
+    if (!wantsPriority || !contest || !this.#commits || this.#held) return backOff(clock, this.#losses, ...BACK_OFF);
     const location = markLocation(contest.folder, this.#job);
     await writeMark(this.#environment, location);
     this.#extend(location);
@@ -147,6 +147,11 @@ export class Priority {
 
   #hold(mark: PriorityMark): void {
     this.#held = { mark, stop: keepRenewed(this.#environment, mark) };
+  }
+
+  /** A dry run counts its losses, but neither waits nor makes others wait. */
+  get #commits(): boolean {
+    return this.#job.mode === 'run';
   }
 
   #age(): number {

@@ -46,14 +46,17 @@ export async function commitWithRetries<Found extends FoundTarget>(
   change: (found: Found) => Promise<Attempt>,
 ): Promise<Outcome> {
   let found: Found | undefined;
+  let leftOver: string[] = [];
   const start = async (): Promise<Attempt> => {
+    const before = found?.incarnation;
     found = undefined;
     found = await finder.find();
+    // A token says nothing of another table, such as one that has been renamed since a repeated step committed to it.
+    if (found.incarnation !== before) leftOver = [];
     const earlier = hasNoFilesLeft(run.job, found.spentTokens) ? outcomeOf({ replayed: true }) : undefined;
     const result = found.replay ?? earlier;
     return result ? { status: 'committed', result, afterCommit: found.afterReplay } : change(found);
   };
-  let leftOver: string[] = [];
   try {
     for (let next = start; ; ) {
       const attempt = await next().catch(async (error) => {
@@ -93,5 +96,7 @@ async function finish(run: JobRun, committed: Committed, leftOver: readonly stri
     if (committed.usedToken && leftOver.length > 0) await run.environment.store.delete(leftOver).catch(() => undefined);
   }
   await committed.afterCommit?.();
+  // What follows a commit may have asked for priority too, and the job may go on to another table.
+  if (!run.isReplaying) await run.priority.withdraw();
   return committed.result;
 }

@@ -15,6 +15,8 @@ import type { Attempt } from './retry.ts';
 export interface FoundTarget {
   /** The target's name in messages. */
   label: string;
+  /** Tells a table from all others that have had its name. */
+  incarnation?: string;
   /** The columns, with the hidden ones last. This is undefined where the target does not exist. */
   fields: RelationField[] | undefined;
   /** The columns that an overwrite replaces. They still give their types to the source's text. */

@@ -1,11 +1,13 @@
 import { describe, expect, test, vi } from 'vitest';
 import { systemClock } from '../../lib/core/clock.ts';
 import { digest } from '../../lib/core/digest.ts';
+import { stepLocation } from '../../lib/job/location.ts';
 import { MAX_LOSSES } from '../../lib/job/priority.ts';
 import { keepRenewed, LEASE_MILLIS, markLocation, writeMark } from '../../lib/job/priority-marks.ts';
 import { advance, runTask } from '../../lib/ops/index.ts';
 import { parseSpec } from '../../lib/spec/spec.ts';
 import { MemoryStore } from '../../lib/storage/memory-store.ts';
+import { replacedObject } from '../../lib/storage/store.ts';
 import { testLake } from '../support/lake.ts';
 
 const MARKS = `/warehouse/_lakemerge/priority/${digest('db.t')}`;
@@ -158,6 +160,56 @@ describe.each([
     await calm.lake.run(bump(table));
     expect(await dataFiles(store)).toHaveLength((await dataFiles(calm.store)).length);
   });
+});
+
+describe('a step that is repeated after its commit', () => {
+  /** Each step that follows tasks dies as it is about to be recorded, or to end the job, and is then taken again. */
+  async function driveTwice({ environment, store }, job, afterDeath = async () => undefined) {
+    for (let step = 0; ; step++) {
+      if (step > 0) {
+        const { ending } = await advance(environment, job, step);
+        await store.delete([stepLocation(job, step)]);
+        await afterDeath(ending);
+      }
+      const { ending, stage } = await advance(environment, job, step);
+      if (ending) return ending.value;
+      for (const task of stage.tasks) await runTask(environment, task);
+    }
+  }
+
+  test('keeps the files of a compaction that it committed without its token', async () => {
+    const options = { 'changelog-producer': 'full-compaction', 'write-only': 'true' };
+    const { lake, clock } = await givenRow('db.t', { primaryKey: 'id', buckets: 1, options });
+    await lake.run(bump());
+    await driveTwice(lake, stackJob({ op: 'compact', table: 'db.t', buckets: 2 }, clock.time));
+    expect(await lake.rows({ table: 'db.t', snapshot: 3 })).toEqual([[1, 1]]);
+    expect(await lake.rows('db.t')).toEqual([[1, 1]]);
+  });
+
+  test("keeps the files of a table that has given its name to another meanwhile", async () => {
+    const { lake, clock, store } = await givenRow('ice.db.t');
+    let hasRenamed = false;
+    await driveTwice(lake, stackJob(bump('ice.db.t'), clock.time), async (ending) => {
+      if (!ending || hasRenamed) return;
+      hasRenamed = true;
+      for (const { location } of await store.list('/catalog/db/t/metadata')) {
+        if (!location.endsWith('.avro')) await store.move(location, location.replace('/db/t/', '/db/old/'));
+      }
+      await lake.given('ice.db.t', 'id INT, n INT', {}, [[1, 10]]);
+    });
+    expect([await lake.rows('ice.db.old'), await lake.rows('ice.db.t')]).toEqual([[[1, 1]], [[1, 11]]]);
+  });
+});
+
+test('a dry run that keeps losing gives up too', async () => {
+  const { lake, store } = await givenRow();
+  await lake.run({ op: 'write', target: 'f/', source: { rows: [{ n: 1 }] } });
+  let reads = 0;
+  store.readRanges = async (location) => {
+    if (++reads > MAX_LOSSES) throw new Error('it never gives up');
+    throw replacedObject(location);
+  };
+  await expect(lake.run(bump('f/'), { dryRun: true })).rejects.toThrow(`other writers changed f/ ${MAX_LOSSES} times`);
 });
 
 test("a job on one machine deletes a lost attempt's shuffles before it starts again", async () => {

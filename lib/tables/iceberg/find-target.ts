@@ -69,6 +69,7 @@ async function findTable(run: JobRun, name: string): Promise<FoundIcebergTable> 
   const formatVersion = version?.metadata['format-version'] ?? DEFAULT_FORMAT_VERSION;
   return {
     label: name,
+    incarnation: version && incarnationOf(version.metadata),
     fields: version && relationFieldsOf(version.metadata),
     primaryKey: version ? identifierColumns(version.metadata) : [],
     storedType: (field) => fieldOf(toIcebergFields([field], 0, formatVersion)[0]).type,

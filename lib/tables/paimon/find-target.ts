@@ -71,6 +71,7 @@ async function findTable(run: JobRun, name: string, lifts = changesRows(run)): P
   const schema = version?.info.schema;
   return {
     label: name,
+    incarnation: version?.info.incarnation,
     fields: schema && relationFields(schema),
     primaryKey: schema?.primaryKeys ?? [],
     upsertRules: schema?.primaryKeys.length ? upsertRulesOf(schema) : undefined,

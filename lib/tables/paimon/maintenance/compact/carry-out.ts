@@ -30,8 +30,19 @@ export async function compactIfDue(run: JobRun, table: Table): Promise<void> {
   const plan = await run.remember('find a due compaction', () =>
     planCompaction(table, { full: false, automatic: true, now: run.job.startedAt }),
   );
-  if (plan.units.length === 0) return;
-  const { status } = await carryOut(run, { info, full: false }, plan);
+  if (plan.units.length > 0) await compactInPassing(run, { info, full: false }, plan);
+}
+
+/**
+ * Tries a compaction that is not the job's own commit, and so has no token. A repeated step cannot tell its own commit
+ * from a conflict then, so the files are given up here, before the job's retry loop can take them for a lost attempt's.
+ */
+export async function compactInPassing(
+  run: JobRun,
+  compaction: Pick<Compaction, 'info' | 'full'>,
+  plan: CompactionPlan,
+): Promise<void> {
+  const { status } = await carryOut(run, compaction, plan);
   if (status === 'conflicted') await run.remember('discard a compaction', () => run.discardUploads());
 }
 

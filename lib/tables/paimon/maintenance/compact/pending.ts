@@ -4,7 +4,7 @@ import { commitTarget } from '../../commit/publish.ts';
 import { checkWritable } from '../../features.ts';
 import { catalogOf } from '../../job-catalog.ts';
 import { hasPendingFiles } from '../../primary-key/levels.ts';
-import { carryOut } from './carry-out.ts';
+import { compactInPassing } from './carry-out.ts';
 import { planCompaction } from './plan.ts';
 
 /**
@@ -24,7 +24,5 @@ export async function liftPending(run: JobRun, name: string): Promise<void> {
     const units = plan.units.filter(({ removed }) => removed.some(({ file }) => file.level === 0));
     return { info: table.info, plan: { ...plan, units } };
   });
-  if (!found?.plan.units.length) return;
-  const { status } = await carryOut(run, { info: found.info, full: false }, found.plan);
-  if (status === 'conflicted') await run.remember('discard a compaction', () => run.discardUploads());
+  if (found?.plan.units.length) await compactInPassing(run, { info: found.info, full: false }, found.plan);
 }

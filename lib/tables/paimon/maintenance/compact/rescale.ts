@@ -36,7 +36,7 @@ import { placeOf, routeToPlaces } from '../../write/partition-bucket.ts';
 import { liveVectors } from '../../write/vectors.ts';
 import { writeRows } from '../../write/write.ts';
 import { compactionOptions } from '../options.ts';
-import { carryOut } from './carry-out.ts';
+import { compactInPassing } from './carry-out.ts';
 import { mayDropDeletes } from './pick-runs.ts';
 import { planCompaction } from './plan.ts';
 import { replacement } from './replacement.ts';
@@ -105,7 +105,7 @@ export async function logBeforeRescale(run: JobRun, { info, snapshot }: TableVer
       bucket < 0 || file.level >= firstLoggedLevel(info.schema);
     return (await table.liveFiles()).every(isLogged) ? undefined : planCompaction(table, { full: true });
   });
-  if (plan) await carryOut(run, { info, full: true }, plan);
+  if (plan) await compactInPassing(run, { info, full: true }, plan);
   return plan !== undefined;
 }
 
