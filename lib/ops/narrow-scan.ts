@@ -3,6 +3,7 @@ import { fromValues, valueAt } from '../columns/values.ts';
 import { range, sum } from '../core/collections.ts';
 import { isFloating, type Value } from '../core/types.ts';
 import { columnsOf, type Expr, mayMatch } from '../expr/index.ts';
+import { LIGHT_BYTES } from '../job/packing.ts';
 import type { JobRun } from '../job/run.ts';
 import type { PruningReader, Scan, Split } from '../table/relation.ts';
 import { readFooterBounds } from './input/index.ts';
@@ -31,11 +32,12 @@ interface Estimate {
 export async function narrowed(run: JobRun, scan: Scan): Promise<Scan> {
   const { splits } = scan;
   const reader = scan.reader as Scan['reader'] | PruningReader;
-  const { inlineBytes, spec } = run.job;
-  if (!('prunes' in reader) || spec.tasks !== undefined) return scan;
-  if (sum(splits, ({ bytes }) => bytes) < inlineBytes) return { ...scan, isNarrow: true };
+  // A narrow scan gets neither threads nor a second chance in tasks, so it must be light wherever it runs.
+  const limit = Math.min(run.job.inlineBytes, LIGHT_BYTES);
+  if (!('prunes' in reader) || run.job.spec.tasks !== undefined) return scan;
+  if (sum(splits, ({ bytes }) => bytes) < limit) return { ...scan, isNarrow: true };
   const { where } = reader;
-  if (!where || splits.length > MAX_SPLITS || inlineBytes === 0) return scan;
+  if (!where || splits.length > MAX_SPLITS || limit === 0) return scan;
 
   const estimateSplit = async (split: Split): Promise<Estimate> => {
     const byColumn = columnsOf(where)
@@ -52,7 +54,7 @@ export async function narrowed(run: JobRun, scan: Scan): Promise<Scan> {
     );
   };
   const estimates = await run.remember('weigh the splits', () => Promise.all(splits.map(estimateSplit)));
-  if (sum(estimates, ({ work }) => work) >= inlineBytes) return scan;
+  if (sum(estimates, ({ work }) => work) >= limit) return scan;
   return { ...scan, isNarrow: true, splits: splits.map((split, i) => ({ ...split, bytes: estimates[i].bytes })) };
 }
 

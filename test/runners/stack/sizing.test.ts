@@ -4,6 +4,7 @@ import { range, sum } from '../../../lib/core/collections.ts';
 import { GiB, MiB } from '../../../lib/core/units.ts';
 import { advanceJob } from '../../../lib/job/advance.ts';
 import { executeTask } from '../../../lib/job/task.ts';
+import { narrowed } from '../../../lib/ops/narrow-scan.ts';
 import { coresOf, inlineBytesOf, machineOf } from '../../../lib/runners/stack/sizing.ts';
 import { parseSpec } from '../../../lib/spec/spec.ts';
 import { testLake } from '../../support/lake.ts';
@@ -77,6 +78,16 @@ describe('a stage', () => {
     await death;
     expect(await stack.finish(itemsOf(50, 8))).toMatchObject({ lambdas: 50 });
   });
+});
+
+test.each([
+  [8, true],
+  [400, undefined],
+])('only a light read is narrow, and so runs with no guard against a crash (%i MiB)', async (mebibytes, isNarrow) => {
+  const spec = parseSpec({ op: 'read', source: 'db.t' });
+  const run = { job: { spec, inlineBytes: inlineBytesOf(spec) } };
+  const scan = { fields: [], reader: { kind: 'folder', prunes: true }, splits: itemsOf(1, mebibytes) };
+  expect((await narrowed(run, scan)).isNarrow).toBe(isNarrow);
 });
 
 describe('a function of 10,240 MB', () => {
