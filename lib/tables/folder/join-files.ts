@@ -13,6 +13,7 @@ import type { Change, Stored } from '../../table/target.ts';
 import { hasOurName, joinedIn } from './change.ts';
 import { checkOneDataset, hasDataName } from './dataset.ts';
 import { type Folder, plainFile, rowsIn, type SurveyedFile, samplesOf } from './folder.ts';
+import { keepsGeometry } from './properties.ts';
 import { type FolderReader, type FolderSplit, folderSource, folderSplitOf } from './source.ts';
 import { partitionOf } from './spelling.ts';
 import { FILE_BYTES, stageRows } from './write.ts';
@@ -61,6 +62,7 @@ export async function withJoinedFiles(run: JobRun, plan: FolderPlan, folder: Fol
   const picked = isAutomatic ? pickAutomatically(spec, folder, change) : pickSmall(folder, spec.full ?? false);
   const reader = readerOf(plan);
   const groups = picked
+    .map((files) => files.filter(({ sample }) => keepsGeometry(sample.conventions, plan.conventions)))
     .flatMap((files) => chunkByWeight(files, ({ size }) => size, SMALL_SHARE * FILE_BYTES))
     .filter((files) => files.length > 1 && sum(files, rowsIn) > 0)
     .map((files) => ({
@@ -98,7 +100,7 @@ function pickSmall(folder: Folder, isFull: boolean): File[][] {
  */
 function pickAutomatically(spec: Spec, folder: Folder, { stored }: Change): File[][] {
   if (spec.op !== 'merge') return [];
-  if (spec.strategy ? spec.strategy === 'insert' : !(spec.whenMatched ?? spec.whenNotMatchedBySource)) return [];
+  if (spec.strategy ? spec.strategy === 'insert' : !(spec.whenMatched?.length || spec.whenNotMatchedBySource?.length)) return [];
   const written = stored.map(({ files }) => files as FolderFiles).filter(({ staged }) => staged.length > 0);
   const rewritten = new Set(written.flatMap((files) => ('replaces' in files ? files.replaces : [])));
   const grown = new Set(written.flatMap((files) => ('partition' in files ? files.partition : [])));

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { mapRecord } from '../../core/collections.ts';
 import { decoding } from '../../core/errors.ts';
 import { withoutUndefined } from '../../core/options.ts';
@@ -57,6 +58,13 @@ export function conventionsOf(parquet: ParquetReader, layouts: readonly ColumnLa
     [GEOPARQUET]: parsedProperty(own, GEOPARQUET, withoutExtent),
   };
   return withoutUndefined(texts) as Conventions;
+}
+
+/** Whether a file's shapes would mean the same under other properties, which may name another coordinate system. */
+export function keepsGeometry(own: Conventions, other: Conventions): boolean {
+  if (!(GEOPARQUET in own)) return true;
+  const columnsIn = (conventions: Conventions): unknown => JSON.parse(conventions[GEOPARQUET] ?? '{}').columns;
+  return isDeepStrictEqual(columnsIn(own), columnsIn(other));
 }
 
 /** Takes some columns out of pandas' schema, whose entries would give wrong types to partitions of the same names. */

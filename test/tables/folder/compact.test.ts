@@ -123,8 +123,10 @@ test('an upsert joins the other files beside the one that it rewrites', async ()
 test('jobs that only add rows join nothing, and no merge joins the files of other writers', async () => {
   const lake = await fileForEach(idRows(40));
   expect(counted(await lake.run(upsert('t/', [{ id: 40 }], { strategy: 'insert' })))).toMatchObject({ preserved: 40 });
+  const insert = { strategy: undefined, whenMatched: [], whenNotMatched: [{ insert: '*' }] };
+  expect(counted(await lake.run(upsert('t/', [{ id: 41 }], insert)))).toMatchObject({ preserved: 41 });
   for (const [i, path] of (await dataFiles(lake)).entries()) await lake.store.move(path, `/data/t/${i}.parquet`);
-  expect(counted(await lake.run(upsert('t/', [{ id: 41 }])))).toMatchObject({ preserved: 41 });
+  expect(counted(await lake.run(upsert('t/', [{ id: 42 }])))).toMatchObject({ preserved: 42 });
 });
 
 test('a damaged file that an upsert does not need stays, and fails only a compaction', async () => {

@@ -175,6 +175,16 @@ test('the extent that GeoParquet states for a file is not carried to other rows'
   expect(footers.map((footer) => JSON.parse(propertyText(footer.properties, 'geo')))).toEqual([open, open]);
 });
 
+test('a compaction leaves the shapes of another coordinate system in their file', async () => {
+  const fileIn = (code, id) => {
+    const column = { encoding: 'WKB', crs: { id: { authority: 'EPSG', code } }, bbox: [0, 0, id, id] };
+    return fileWith({ geo: JSON.stringify({ columns: { g: column } }) }, 'id INT, g BYTES', [[id, null]]);
+  };
+  const { lake } = await lakeWith(...[4326, 3857, 4326].map(fileIn));
+  const { rewrittenFiles, preservedFiles } = await lake.run({ op: 'compact', table: 'f/', full: true });
+  expect([rewrittenFiles.length, preservedFiles]).toEqual([2, ['/data/f/1.parquet']]);
+});
+
 test('DuckDB reads its own types from every file, and one that we do not know takes no rows', async () => {
   const duckdb = await (await DuckDBInstance.create(':memory:', { threads: '1' })).connect();
   const { lake, folder, place, root } = onDisk();
