@@ -186,7 +186,7 @@ describe('a step that is repeated after its commit', () => {
     expect(await lake.rows('db.t')).toEqual([[1, 1]]);
   });
 
-  test("keeps the files of a table that has given its name to another meanwhile", async () => {
+  test('keeps the files of a table that has given its name to another meanwhile', async () => {
     const { lake, clock, store } = await givenRow('ice.db.t');
     let hasRenamed = false;
     await driveTwice(lake, stackJob(bump('ice.db.t'), clock.time), async (ending) => {

@@ -21,7 +21,11 @@ function addCreate(command: Command): void {
     .option('--like <source>', 'take the columns of a file or a table')
     .option('--primary-key <a,b>', 'the columns that identify a row', list)
     .option('--partition-by <a,b>', 'a folder for each value of these columns', list)
-    .option('--buckets <n>', 'buckets in each partition, or -1 for dynamic (default with a key: 8)', bucketCount)
+    .option(
+      '--buckets <n>',
+      'buckets in each partition, or -1 for dynamic (default with a key: 8, or 1 if partitioned)',
+      bucketCount,
+    )
     .option('--bucket-key <a,b>', "the columns that choose a row's bucket (default: the primary key)", list)
     .option('--option <name=value>', "one of Paimon's table options", pairs)
     .option('--iceberg', 'keep an Iceberg view of the table, for Athena and other engines')

@@ -100,7 +100,8 @@ function pickSmall(folder: Folder, isFull: boolean): File[][] {
  */
 function pickAutomatically(spec: Spec, folder: Folder, { stored }: Change): File[][] {
   if (spec.op !== 'merge') return [];
-  if (spec.strategy ? spec.strategy === 'insert' : !(spec.whenMatched?.length || spec.whenNotMatchedBySource?.length)) return [];
+  if (spec.strategy ? spec.strategy === 'insert' : !(spec.whenMatched?.length || spec.whenNotMatchedBySource?.length))
+    return [];
   const written = stored.map(({ files }) => files as FolderFiles).filter(({ staged }) => staged.length > 0);
   const rewritten = new Set(written.flatMap((files) => ('replaces' in files ? files.replaces : [])));
   const grown = new Set(written.flatMap((files) => ('partition' in files ? files.partition : [])));
