@@ -16,8 +16,9 @@ export async function changelogOf(lake, snapshot: number) {
   const records = [];
   for (const entry of entries) {
     const reader = await DataFileReader.open(lake.store, locator(table.info, entry)(entry), schemas);
-    for (const rowGroup of reader.rowCounts.keys()) {
-      const batch = await reader.read(rowGroup, [VALUE_KIND, ...table.info.schema.fields]);
+    const fields = [VALUE_KIND, ...table.info.schema.fields];
+    for (const selection of await reader.batches(fields)) {
+      const batch = await reader.read(selection, fields);
       for (const [kind, ...values] of rowsOf(batch)) records.push([KINDS[kind], ...values]);
     }
   }
