@@ -11,7 +11,7 @@ const SLICE_BYTES = { first: 64 * KiB, most: 256 * KiB };
 /** Decompresses, and stops a small file from standing for endless text. */
 export async function* decompressWithinLimit(
   chunks: Chunks,
-  decompress: (chunks: Chunks, name: string) => Chunks,
+  decompress: (chunks: Chunks) => Chunks,
   name: string,
 ): Chunks {
   let used = 0;
@@ -27,7 +27,7 @@ export async function* decompressWithinLimit(
       }
     }
   }
-  for await (const chunk of decompress(slices(), name)) {
+  for await (const chunk of decompress(slices())) {
     given += chunk.length;
     if (given > Math.max(FREE_EXPANSION_BYTES, MAX_EXPANSION * used)) {
       throw new OversizeError(`${name} expands to over ${MAX_EXPANSION} times its size; decompress it first`, {

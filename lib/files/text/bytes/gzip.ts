@@ -5,10 +5,10 @@ import { HEAD_BYTES } from '../limits.ts';
 import type { Chunks } from './chunks.ts';
 
 /** Another thread inflates up to this much while the last output is parsed, and then waits for this one. */
-const OUTPUT_BYTES = 2 * MiB;
+const MAX_OUTPUT_BYTES = 2 * MiB;
 
 /** Decompresses any number of gzip members, which zeros may follow. */
-export async function* gunzip(chunks: Chunks): Chunks {
+export async function* gunzip(chunks: Chunks, storedBytes: number): Chunks {
   let size = 0;
   let sizeLessPadding = 0;
   async function* measured(): Chunks {
@@ -20,7 +20,8 @@ export async function* gunzip(chunks: Chunks): Chunks {
     }
   }
   const source = Readable.from(measured(), { highWaterMark: 0 });
-  const inflater = createGunzip({ chunkSize: OUTPUT_BYTES });
+  // A survey opens each file many times, and for small files large buffers would cost more than all else.
+  const inflater = createGunzip({ chunkSize: Math.min(Math.max(storedBytes, HEAD_BYTES), MAX_OUTPUT_BYTES) });
   source.on('error', (error) => inflater.destroy(error)).pipe(inflater);
   try {
     for await (const output of inflater as Chunks) {

@@ -19,7 +19,10 @@ export interface TextFile {
   chunkBytes?: number;
 }
 
-const DECOMPRESSORS: Partial<Record<FileKind, typeof unzstd>> = { gzip: gunzip, zstd: unzstd };
+const DECOMPRESSORS: Partial<Record<FileKind, (file: TextFile) => (chunks: Chunks) => Chunks>> = {
+  gzip: (file) => (chunks) => gunzip(chunks, file.size),
+  zstd: (file) => (chunks) => unzstd(chunks, file.name),
+};
 /** People give these kinds of file by mistake, so the refusal names them. */
 const UNREADABLE: Partial<Record<FileKind, string>> = {
   zip: 'a zip archive or an Excel workbook',
@@ -72,7 +75,7 @@ export class Input {
     const unreadable = kind && UNREADABLE[kind];
     if (unreadable)
       throw unsupported(`${file} is ${unreadable}; give CSV or JSON, plain or with gzip or zstd`, { file });
-    const decompress = kind && DECOMPRESSORS[kind];
+    const decompress = kind && DECOMPRESSORS[kind]?.(this.#file);
     this.#compressed = decompress !== undefined;
     try {
       yield* decompress ? decompressWithinLimit(reader.rest(), decompress, file) : reader.rest();
