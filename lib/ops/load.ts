@@ -47,6 +47,7 @@ export function load(
     const source = withoutSpentFiles(run.job, spec.source, found.spentTokens);
     const hasLeeway =
       (mayRetype || spec.evolveSchema || source.where !== undefined) && (found.fields ?? spec.schema) !== undefined;
+    const earlierWarnings = run.warnings.length;
     const relations = new Map<string, Relation>();
     const hasSpeculated = (): boolean => [...relations.values()].some(({ isSpeculative }) => isSpeculative);
     const describeAnew = async (known: KnownFields, use: SourceUse): Promise<Relation> => {
@@ -79,6 +80,8 @@ export function load(
         if (error instanceof NeedsWholeSurvey || (hasSpeculated() && hasKind(error, 'invalid', 'unsupported'))) {
           speculates = false;
           relations.clear();
+          // The heads of files may have shown less than is true, such as a column that has no values.
+          run.warnings.splice(earlierWarnings);
           return tryWith();
         }
         if (error instanceof HasBadRows) return tryWith([]);

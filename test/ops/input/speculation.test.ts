@@ -94,6 +94,13 @@ describe('a large text file that changes further down', () => {
     ]);
   });
 
+  test('leaves no warning that only the head of the file bore out', async () => {
+    const files = { a: `${jsonRows(SOME)}{"id":-1,"v":"a","z":7}`, b: '{"id":-2,"v":"b","z":null}' };
+    const { lake, merge } = await landed('id INT, v STRING', [], files);
+    expect((await merge({ evolveSchema: true }, { absent: 'null' })).warnings).toEqual([]);
+    expect(await lake.rows({ table: 'db.t', where: 'z = 7' })).toEqual([[-1, 'a', 7]]);
+  });
+
   test('does not let a row that lacks a key clear a stored value', async () => {
     const files = { 'a.json': `${jsonRows(SOME)}{"id":-1}` };
     const { lake, merge } = await landed('id INT, v STRING', [{ id: -1, v: 'kept' }], files);
