@@ -1,5 +1,7 @@
+import { tmpdir } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { range } from '../../../lib/core/collections.ts';
+import { testLake } from '../../support/lake.ts';
 import { csv, givenTable } from './support.ts';
 
 /** The pairs of this many rows on each side could not be held, nor gone through. */
@@ -85,3 +87,43 @@ test('the rows of one primary key may span many batches', async () => {
     [2, 0],
   ]);
 });
+
+test.each(['hash', 'sort-merge'])(
+  'keys that repeat across the runs of a broadcast act once, by %s',
+  async (algorithm) => {
+    const lake = testLake({ inlineBytes: 0, machine: { tempFolder: tmpdir(), shuffle: { listedRuns: 0, groups: 2 } } });
+    await lake.given('db.t', 'id INT, n INT', {}, [
+      [null, -1],
+      [2, -1],
+      [4, -1],
+    ]);
+    const keys = [
+      [4, 3, '', 1],
+      [3, 2, ''],
+      [5, 2, 3],
+    ];
+    for (const [n, own] of keys.entries())
+      await lake.file(`${n}.csv`, `id,n\n${own.map((id) => `${id},${n}\n`).join('')}`);
+    const result = await lake.run({
+      op: 'merge',
+      target: 'db.t',
+      source: { files: ['*.csv'] },
+      on: 'id',
+      whenMatched: [{ update: '*' }],
+      whenNotMatched: [{ insert: '*' }],
+      duplicates: 'last',
+      nullKeys: 'distinct',
+      algorithm,
+      tasks: 3,
+    });
+    expect(result).toMatchObject({
+      sourceCount: 10,
+      duplicates: 3,
+      updated: 2,
+      inserted: 5,
+      stats: { via: 'broadcast' },
+    });
+    const rows = await lake.rows('db.t');
+    expect(rows.map(String)).toEqual(['1,0', '2,2', '3,2', '4,0', '5,2', ',-1', ',0', ',1']);
+  },
+);
