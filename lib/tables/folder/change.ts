@@ -64,11 +64,6 @@ export function joinedIn(files: readonly SurveyedFile[], { stored }: Change): Su
   return files.filter(({ path }) => paths.has(path));
 }
 
-/** Whether a file has the kind of name that `placeFiles` gives. */
-export function hasOurName({ path }: ListedFile): boolean {
-  return /(^|\/)part-\d{5,}-[\da-f-]{36}\.parquet$/.test(path);
-}
-
 function placeFiles(
   folder: Folder,
   written: readonly FolderFiles[],

@@ -1,16 +1,14 @@
 import type { Batch } from '../../columns/column.ts';
 import { chunkByWeight, groupBy, range, sum } from '../../core/collections.ts';
-import { hasKind } from '../../core/errors.ts';
 import type { JobRun } from '../../job/run.ts';
 import { eachItem, type TaskContext, type TaskKind } from '../../job/task.ts';
-import type { Spec } from '../../spec/spec.ts';
-import { AUTOMATIC_SMALL_SHARE, dueEnd, MIN_FILES, SMALL_SHARE } from '../../table/compaction.ts';
+import { dueEnd, MIN_FILES, SMALL_SHARE } from '../../table/compaction.ts';
 import { foldersOf } from '../../table/paths/hive-partitions.ts';
 import { readAhead } from '../../table/prefetch.ts';
 import type { Split } from '../../table/relation.ts';
 import { type Upkeep, upkeepOf } from '../../table/report.ts';
 import type { Change, Stored } from '../../table/target.ts';
-import { hasOurName, joinedIn } from './change.ts';
+import { joinedIn } from './change.ts';
 import { checkOneDataset, hasDataName } from './dataset.ts';
 import { type Folder, plainFile, rowsIn, type SurveyedFile, samplesOf } from './folder.ts';
 import { keepsGeometry } from './properties.ts';
@@ -21,11 +19,9 @@ import type { FolderFiles, FolderPlan } from './writer.ts';
 
 /**
  * A folder is compacted by writing the rows of some small files as a merge writes its inserts, and removing those files
- * in the same commit. So the new files follow the old ones as any others do.
+ * in the same commit. So the new files follow the old ones as any others do. Other readers can see those rows twice
+ * meanwhile, which is why no other job compacts a folder by itself.
  */
-
-/** A merge joins the small files of a partition once there are this many, and at most twice as many at a time. */
-const AUTOMATIC_MIN_FILES = 32;
 
 type File = Folder['files'][number];
 
@@ -35,33 +31,24 @@ interface Group {
   splits: Split<FolderSplit>[];
 }
 
-/** An automatic join passes over a group that it cannot read or write, since the job has no need of those rows. */
-type JoinPlan = FolderPlan & { isAutomatic: boolean };
-
 const weigh = ({ splits }: Group): number => sum(splits, ({ bytes }) => bytes);
 
-export const joinTask: TaskKind<JoinPlan, Group, Stored<FolderFiles>[]> = {
+export const joinTask: TaskKind<FolderPlan, Group, Stored<FolderFiles>> = {
   name: 'join files',
   weigh,
   run: eachItem(async (context, plan, group) => {
-    try {
-      const staged = await stageRows(context, plan, rowsOf(context, plan, group));
-      const rowDelta = sum(staged, ({ rows }) => rows) - sum(group.splits, ({ content }) => rowsIn(content.file));
-      return [{ files: { ...joinedFiles(group), staged }, rowDelta }];
-    } catch (error) {
-      if (plan.isAutomatic && hasKind(error, 'corrupt', 'invalid', 'unsupported')) return [];
-      throw error;
-    }
+    const staged = await stageRows(context, plan, rowsOf(context, plan, group));
+    const rowDelta = sum(staged, ({ rows }) => rows) - sum(group.splits, ({ content }) => rowsIn(content.file));
+    return { files: { ...joinedFiles(group), staged }, rowDelta };
   }, weigh),
 };
 
-/** Adds to a change the compaction that its job asks for, or that has become due. */
+/** Adds to a change the compaction that its job asks for, if any. */
 export async function withJoinedFiles(run: JobRun, plan: FolderPlan, folder: Folder, change: Change): Promise<Change> {
   const { spec, mode } = run.job;
-  const isAutomatic = spec.op !== 'compact';
-  const picked = isAutomatic ? pickAutomatically(spec, folder, change) : pickSmall(folder, spec.full ?? false);
+  if (spec.op !== 'compact') return change;
   const reader = readerOf(plan);
-  const groups = picked
+  const groups = pickSmall(folder, spec.full ?? false)
     .map((files) => files.filter(({ sample }) => keepsGeometry(sample.conventions, plan.conventions)))
     .flatMap((files) => chunkByWeight(files, ({ size }) => size, SMALL_SHARE * FILE_BYTES))
     .filter((files) => files.length > 1 && sum(files, rowsIn) > 0)
@@ -70,11 +57,11 @@ export async function withJoinedFiles(run: JobRun, plan: FolderPlan, folder: Fol
       splits: files.map((file) => folderSplitOf(reader, plainFile(file), [...file.rowCounts.keys()])),
     }));
   const noted = [plan, ...samplesOf(folder.files)].flatMap(({ provisional = [] }) => provisional);
-  const shared = { ...plan, isAutomatic, provisional: noted.length > 0 ? [...new Set(noted)] : undefined };
+  const shared = { ...plan, provisional: noted.length > 0 ? [...new Set(noted)] : undefined };
   const joined =
-    mode === 'dry-run' && !isAutomatic
+    mode === 'dry-run'
       ? groups.map((group) => ({ files: joinedFiles(group), rowDelta: 0 }))
-      : (await run.stage(joinTask, shared, groups)).flat();
+      : await run.stage(joinTask, shared, groups);
   return { ...change, stored: [...change.stored, ...joined] };
 }
 
@@ -91,27 +78,7 @@ export function compactionOf(label: string, files: readonly SurveyedFile[], chan
 function pickSmall(folder: Folder, isFull: boolean): File[][] {
   checkOneDataset(folder.schema.location, folder.files);
   const small = folder.files.filter((file) => hasDataName(file) && file.size < SMALL_SHARE * FILE_BYTES);
-  return [...byPartition(folder, small).values()].map((files) => (isFull ? files : dueAmong(files, MIN_FILES)));
-}
-
-/**
- * Only a merge that may rewrite files joins any, since a program that follows a folder which only grows would take the
- * joined rows for new ones. It takes only files of ours, in the partitions to which it adds another.
- */
-function pickAutomatically(spec: Spec, folder: Folder, { stored }: Change): File[][] {
-  if (spec.op !== 'merge') return [];
-  if (spec.strategy ? spec.strategy === 'insert' : !(spec.whenMatched?.length || spec.whenNotMatchedBySource?.length))
-    return [];
-  const written = stored.map(({ files }) => files as FolderFiles).filter(({ staged }) => staged.length > 0);
-  const rewritten = new Set(written.flatMap((files) => ('replaces' in files ? files.replaces : [])));
-  const grown = new Set(written.flatMap((files) => ('partition' in files ? files.partition : [])));
-  const small = folder.files.filter(
-    (file) => file.size < AUTOMATIC_SMALL_SHARE * FILE_BYTES && hasOurName(file) && !rewritten.has(file.path),
-  );
-  if (small.length < AUTOMATIC_MIN_FILES) return [];
-  return [...byPartition(folder, small)]
-    .filter(([partition]) => grown.has(partition))
-    .map(([, files]) => dueAmong(files, AUTOMATIC_MIN_FILES, 2 * AUTOMATIC_MIN_FILES));
+  return [...byPartition(folder, small).values()].map((files) => (isFull ? files : dueAmong(files)));
 }
 
 /** A file in a subfolder that is no partition stays where it is. */
@@ -121,9 +88,9 @@ function byPartition(folder: Folder, files: readonly File[]): Map<string, File[]
 }
 
 /** The smallest files, where enough of them are of like size. They keep their order. */
-function dueAmong(files: readonly File[], least: number, most = Infinity): File[] {
-  const smallest = files.toSorted((a, b) => b.size - a.size).slice(-most);
-  const due = new Set(dueEnd(smallest, ({ size }) => size, least));
+function dueAmong(files: readonly File[]): File[] {
+  const bySize = files.toSorted((a, b) => b.size - a.size);
+  const due = new Set(dueEnd(bySize, ({ size }) => size, MIN_FILES));
   return files.filter((file) => due.has(file));
 }
 

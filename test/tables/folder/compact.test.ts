@@ -93,43 +93,7 @@ test("a compaction that another job gets ahead of keeps that job's change", asyn
   expect(await lake.rows('t/')).toEqual([[0], [1], [3], [4], [9]]);
 });
 
-test('upserts keep a folder to few files, and each result lists the files as they are', async () => {
-  const lake = testLake();
-  for (const id of range(70)) {
-    const { insertedFiles, preservedFiles } = await lake.run(upsert('t/', [{ id }]));
-    const files = await dataFiles(lake);
-    expect([...insertedFiles, ...preservedFiles].sort()).toEqual(files);
-    expect(files.length).toBeLessThanOrEqual(32);
-  }
-  expect((await lake.rows('t/')).flat().sort((a, b) => a - b)).toEqual(range(70));
-});
-
-test('an upsert joins the other files beside the one that it rewrites', async () => {
-  const lake = await fileForEach(range(40).map((id) => ({ id, v: 0 })));
-  const result = await lake.run(
-    upsert('t/', [
-      { id: 7, v: 1 },
-      { id: 40, v: 1 },
-    ]),
-  );
-  expect(counted(result)).toMatchObject({ updated: 1, inserted: 1, rewritten: 40, added: 2, targetCountAfter: 41 });
-  expect(await lake.rows({ folder: 't', where: 'v = 1' })).toEqual([
-    [40, 1],
-    [7, 1],
-  ]);
-  expect(await lake.rows('t/')).toHaveLength(41);
-});
-
-test('jobs that only add rows join nothing, and no merge joins the files of other writers', async () => {
-  const lake = await fileForEach(idRows(40));
-  expect(counted(await lake.run(upsert('t/', [{ id: 40 }], { strategy: 'insert' })))).toMatchObject({ preserved: 40 });
-  const insert = { strategy: undefined, whenMatched: [], whenNotMatched: [{ insert: '*' }] };
-  expect(counted(await lake.run(upsert('t/', [{ id: 41 }], insert)))).toMatchObject({ preserved: 41 });
-  for (const [i, path] of (await dataFiles(lake)).entries()) await lake.store.move(path, `/data/t/${i}.parquet`);
-  expect(counted(await lake.run(upsert('t/', [{ id: 42 }])))).toMatchObject({ preserved: 42 });
-});
-
-test('a damaged file that an upsert does not need stays, and fails only a compaction', async () => {
+test('an upsert joins no files, so a damaged one that it does not need fails only a compaction', async () => {
   const lake = await fileForEach(idRows(40));
   const [damaged] = await dataFiles(lake);
   await lake.store.write(damaged, (await lake.store.read(damaged)).fill(255, 4, 20));
