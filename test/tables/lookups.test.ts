@@ -153,6 +153,67 @@ describe('a filter on the bucket key', () => {
   });
 });
 
+test('a filter that rules out the page of a newer record does not bring back the older one', async () => {
+  const { lake, find } = await loaded('db.t', { primaryKey: ['id'], buckets: 1 }, sorted);
+  await lake.file('newer.parquet', await writtenByDuckdb(`SELECT * REPLACE (-n AS n) FROM (${SELECT}) WHERE n % 8 = 1`));
+  await lake.run({ op: 'write', target: 'db.t', source: { files: ['newer.parquet'] } });
+  expect((await find('n IN (8, 9, -17)')).rows).toEqual(inAnyOrder([rowOf(8), rowOf(17, -17)]));
+  expect((await find(`id IN (${quoted([8, 9])}) AND n > 0`)).rows).toEqual([rowOf(8)]);
+});
+
+describe('after another writer changed the schema, a filter on the bucket key', () => {
+  const keys = range(12).map((n) => -1 - n);
+  const rowsIn = (part: number) => keys.map((k) => ({ k, part, n: 0 }));
+
+  async function changed(before: string, after: string) {
+    const lake = testLake();
+    await lake.given('db.t', 'k INT, part BIGINT, n BIGINT', { bucketKey: ['k'], buckets: 3, partitionBy: ['part'] });
+    await lake.run({ op: 'write', target: 'db.t', source: { rows: rowsIn(0) } });
+    const folder = '/warehouse/db.db/t/schema';
+    const schema = JSON.parse(Buffer.from((await lake.store.read(`${folder}/schema-0`)) ?? []).toString());
+    const next = JSON.stringify({ ...schema, id: 1 }).replace(before, after);
+    await lake.store.write(`${folder}/schema-1`, Buffer.from(next));
+    await lake.run({ op: 'write', target: 'db.t', source: { rows: rowsIn(1) } });
+    await lake.run({ op: 'update', target: 'db.t', set: { n: '1' }, where: 'k <= 0' });
+    return lake;
+  }
+
+  test.each([
+    ['the old number of buckets', '"bucket":"3"', '"bucket":"5"'],
+    ['the old type of the key', '"INT"', '"BIGINT"'],
+  ])('finds rewritten rows that were placed by %s', async (_, before, after) => {
+    const lake = await changed(before, after);
+    for (const k of keys) expect(await lake.rows({ table: 'db.t', where: `k = ${k}` })).toHaveLength(2);
+  });
+});
+
+const DAYS = ['2026-01-01', '2026-01-05', '2026-01-09'];
+
+test.each<[string, unknown[], string, unknown[]]>([
+  ['STRING', ['a  ', 'm  ', 'z  '], 'CHAR(4)', ['a', 'm', 'z']],
+  ['CHAR(4)', ['a', 'm', 'z'], 'STRING', ['a ', 'm ', 'z ']],
+  ['STRING', ['a', '\ufeffm', 'z'], 'STRING', ['a', '\ufeffm', 'z']],
+  ['INT', [1, 5, 9], 'DECIMAL(12, 2)', ['1.00', '5.00', '5.50', '9.00']],
+  ['INT', [-1, 5, 9], 'BIGINT', [-1, 5, 9, 2 ** 40]],
+  ['DATE', DAYS, 'TIMESTAMP(6)', DAYS.map((day) => `${day} 00:00:00`)],
+])('a small merge into %s keys %j finds them all by the listed %s', async (own, keys, other, sourceKeys) => {
+  const layouts: [string, object][] = [
+    ['db.t', { bucketKey: ['k'], buckets: 7 }],
+    ['db.t', { primaryKey: ['n'], buckets: 3 }],
+  ];
+  // Iceberg has no CHAR.
+  if (!own.startsWith('CHAR')) layouts.push(['ice.db.t', { partitionBy: ['k'] }]);
+  for (const [target, layout] of layouts) {
+    const lake = testLake();
+    const rows = [...keys, null].map((key, n) => [key, n]);
+    const sourceRows = [...sourceKeys, null].map((key) => [key]);
+    await lake.given(target, `k ${own}, n INT NOT NULL`, layout, rows);
+    await lake.given('db.s', `k ${other}`, {}, sourceRows);
+    const merge = { op: 'merge', target, source: { table: 'db.s' }, on: ['k'], nullKeys: 'equal' };
+    expect(await lake.run({ ...merge, whenMatched: [{ delete: true }] })).toMatchObject({ deleted: 4 });
+  }
+});
+
 describe('a row group that unfolds to more than a task should hold', () => {
   const select = `SELECT range::INT AS id, repeat(md5((id % 10)::STRING), 128) AS text FROM range(36000)`;
 

@@ -16,7 +16,7 @@ const MAX_KEYS = 10_000;
 
 /**
  * Leaves out the files of buckets that none of the keys which a condition names belongs in. Each file is judged by
- * the number of buckets that it was written for. All stay if any has the key in a type that hashes otherwise.
+ * the number of buckets that it was written for. All stay if any schema has the key in a type that hashes otherwise.
  */
 export function pruneBuckets(
   entries: readonly ManifestEntry[],

@@ -1,10 +1,12 @@
 import { groupBy, sum } from '../../../core/collections.ts';
 import { digest } from '../../../core/digest.ts';
+import { unlessKind } from '../../../core/errors.ts';
 import { allOf, columnsOf, conjunctsOf, type Expr } from '../../../expr/index.ts';
 import { POSTPONED } from '../buckets/mode.ts';
 import { checkReadable, refusal } from '../features.ts';
 import { engineKind, mergeEngineOf } from '../merge-engines/engine.ts';
 import {
+  fieldsAt,
   flagOption,
   hasDataEvolution,
   hasDeletionVectors,
@@ -48,11 +50,11 @@ export async function planScan(table: Table, where?: Expr): Promise<SnapshotScan
   const { info } = table;
   const { schema } = info;
   checkReadable(info.name, schema);
-  const [manifests, vectors] = await Promise.all([table.manifests(), liveVectors(table)]);
+  const [manifests, vectors, first] = await Promise.all([table.manifests(), liveVectors(table), firstSchema(table)]);
   const listed = await table.liveFiles(where ? pruneManifests(manifests, schema, where) : manifests);
   // In other partitions, files may seem live whose removal is in a manifest that was left out.
   const entries = visibleFiles(schema, where ? prunePartitions(listed, schema, where) : listed);
-  const schemas = await writtenSchemas(table, entries);
+  const schemas = { ...first, ...(await writtenSchemas(table, entries)) };
   const matching = (ranges: ManifestEntry[][], condition: Expr | undefined): ManifestEntry[][] => {
     const keep = condition && rangesMayMatch(ranges, schema, schemas, condition);
     return keep ? ranges.filter((_, i) => keep[i]) : ranges;
@@ -83,6 +85,18 @@ export async function planScan(table: Table, where?: Expr): Promise<SnapshotScan
   });
   const live = sum(manifests, (manifest) => manifest._NUM_ADDED_FILES - manifest._NUM_DELETED_FILES);
   return { schemas, splits, prunedFiles: live - sum(splits, (split) => split.runs.flat().length) };
+}
+
+/**
+ * A rewritten file has the newest schema, but stays in its bucket. So under fixed buckets only the first schema shows
+ * whether another writer has changed the type that rows were hashed in. A table that has lost it can still be read.
+ */
+async function firstSchema(table: Table): Promise<WrittenSchemas> {
+  const { schema } = table.info;
+  const first = layoutOf(schema).buckets > 0 && (await table.schema(0).catch(unlessKind('corrupt')));
+  const keyIds = (own: TableSchema): string => String(fieldsAt(own, layoutOf(own).bucketKey).map(({ id }) => id));
+  // The key itself can only have changed while the table was empty.
+  return first && keyIds(first) === keyIds(schema) ? { 0: first.fields } : {};
 }
 
 function neededBy(table: Table, file: StoredFile): StoredFile {
