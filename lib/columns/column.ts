@@ -53,6 +53,7 @@ export interface Batch {
 
 /** The most rows in a batch that an operator makes. */
 export const BATCH_ROWS = 65_536;
+const LONG_ROW_BYTES = 1024;
 
 export function strideOf(type: DataType): 1 | 2 | 4 {
   if (type.kind === 'decimal') return type.precision > MAX_NARROW_PRECISION ? 4 : 2;
@@ -176,6 +177,11 @@ function addLengths(offsets: Int32Array, indexes: Int32Array): number {
 /** Refuses a column that is too large for its 32-bit offsets, which would wrap in silence. */
 export function checkSpan(span: number): void {
   if (span >= 2 ** 31) throw unsupported('one task would hold over 2 GiB of a single column; use more buckets');
+}
+
+/** Whether rows are so long that a batch of few megabytes is as fast as a larger one, whose copies fill a task. */
+export function areLongRows(bytes: number, rowCount: number): boolean {
+  return bytes > LONG_ROW_BYTES * rowCount;
 }
 
 export function batchBytes(batch: Batch): number {

@@ -1,7 +1,7 @@
 import { positionIn, sum } from '../core/collections.ts';
 import { collectOldArrays } from '../core/garbage.ts';
-import { KiB } from '../core/units.ts';
 import {
+  areLongRows,
   type Batch,
   type BytesColumn,
   batchBytes,
@@ -23,8 +23,6 @@ import { sliceBatch, usedBytes, usedItems } from './slice.ts';
 
 /** Short pieces lose their dictionary. Up to this share of rows, they are looked up again. */
 const MAX_PLAIN_SHARE = 1 / 16;
-
-const LONG_ROW_BYTES = KiB;
 
 /** Joins one or more columns of one type end to end. */
 export function concat(columns: readonly Column[]): Column {
@@ -117,7 +115,7 @@ export async function* rebatch(
   };
   for await (const batch of batches) {
     const rowBytes = batchBytes(batch) / batch.length;
-    if (rowBytes > LONG_ROW_BYTES) collectOldArrays();
+    if (areLongRows(rowBytes, 1)) collectOldArrays();
     const most = Math.min(limit.rows, limit.bytes / rowBytes);
     if (batch.length <= most && 2 * batch.length >= most && staysWhole(batch)) {
       if (rows > 0) yield release();

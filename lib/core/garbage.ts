@@ -16,7 +16,7 @@ const STEP_BYTES = 20 * MiB;
  * the heap larger, and another is replaced at each step.
  */
 const BALLAST_BYTES = { kept: 12 * MiB, replaced: 384 * KiB };
-const FULL_STEP_BYTES = 32 * MiB;
+const FULL_STEP_BYTES = 24 * MiB;
 
 const ballast: { kept?: number[]; replaced?: number[] } = {};
 let collect: NodeJS.GCFunction | undefined;

@@ -94,6 +94,17 @@ test('rows are grouped and compared by their values', () => {
   });
 });
 
+test('long texts with a dictionary are compared with plain ones up to their last row', () => {
+  const entries = ['a', 'b', 'c'].map((letter) => letter.repeat(4096));
+  const indexes = Int32Array.from(range(1001), (row) => (row % 4) - 1);
+  const column = lookUp(fromValues(STRING, entries), indexes);
+  const values = Array.from(indexes, (index) => entries[index] ?? null);
+  expect(areIdentical(column, fromValues(STRING, values))).toBe(true);
+  for (const row of [0, 499, 500, 1000]) {
+    expect(areIdentical(column, fromValues(STRING, values.with(row, 'd'.repeat(4096))))).toBe(false);
+  }
+});
+
 test('the dictionary outlasts a cast, a join with a few plain rows, and a block', () => {
   const flags = concat([cast(constant(STRING, 'A', 100), notNull(STRING)), fromValues(STRING, ['B'])]);
   const [column] = decodeBlock(encodeBlock({ length: 101, columns: [flags] }), [STRING]).columns;

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { batchBytes } from '../../lib/columns/column.ts';
 import { rowsOf } from '../../lib/columns/values.ts';
 import { systemClock } from '../../lib/core/clock.ts';
 import { collect, range } from '../../lib/core/collections.ts';
@@ -130,4 +131,16 @@ test('a consumer fetches short unsorted runs several at a time', async () => {
   };
   const batches = await collect(gather(context, plan, { destination: '0', runs }));
   expect([batches.flatMap((batch) => [...rowsOf(batch)]), most]).toEqual([sent, 16]);
+});
+
+test('long rows reach their consumer in small batches', async () => {
+  const memory = 2 ** 25;
+  const context = taskContext(testLake().environment, { id: 'j', mode: 'run', scratch: '/s', limits: { memory } });
+  const plan = { layout: { types, key: [0] }, route: ({ length }) => routeByHash([], length, 1) };
+  const sent = range(3).map((run) => range(400).map((i) => [400 * run + i, run, String(i).padEnd(4096)]));
+  const runs = [];
+  for (const rows of sent) runs.push(...(await Scatter.using(context, plan, (send) => send(batchOf(fields, rows)))));
+  const batches = await collect(gather(context, plan, inboxesOf(runs)[0]));
+  expect(batches.flatMap((batch) => [...rowsOf(batch)])).toEqual(sent.flat());
+  expect(Math.max(...batches.map(batchBytes))).toBeLessThan(memory / 32);
 });

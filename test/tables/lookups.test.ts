@@ -155,7 +155,10 @@ describe('a filter on the bucket key', () => {
 
 test('a filter that rules out the page of a newer record does not bring back the older one', async () => {
   const { lake, find } = await loaded('db.t', { primaryKey: ['id'], buckets: 1 }, sorted);
-  await lake.file('newer.parquet', await writtenByDuckdb(`SELECT * REPLACE (-n AS n) FROM (${SELECT}) WHERE n % 8 = 1`));
+  await lake.file(
+    'newer.parquet',
+    await writtenByDuckdb(`SELECT * REPLACE (-n AS n) FROM (${SELECT}) WHERE n % 8 = 1`),
+  );
   await lake.run({ op: 'write', target: 'db.t', source: { files: ['newer.parquet'] } });
   expect((await find('n IN (8, 9, -17)')).rows).toEqual(inAnyOrder([rowOf(8), rowOf(17, -17)]));
   expect((await find(`id IN (${quoted([8, 9])}) AND n > 0`)).rows).toEqual([rowOf(8)]);

@@ -1,5 +1,5 @@
 import type { Bounds } from '../../columns/bounds.ts';
-import type { Batch, Column } from '../../columns/column.ts';
+import { areLongRows, type Batch, type Column } from '../../columns/column.ts';
 import { firstWhere } from '../../columns/compare.ts';
 import { concat } from '../../columns/concat.ts';
 import { compose, countedFrom } from '../../columns/positions.ts';
@@ -146,7 +146,7 @@ export class ParquetReader {
       );
       const rows = this.rowGroups[group];
       const unfolds =
-        bytes > UNFOLDING.factor * this.footer.rowGroups[group].byteSize && bytes > KiB * selectedCount(rows);
+        bytes > UNFOLDING.factor * this.footer.rowGroups[group].byteSize && areLongRows(bytes, selectedCount(rows));
       if (unfolds) return cutEvenly(rows, bytes / UNFOLDING.batchBytes);
       return cutEvenly(rows, bytes > WHOLE_BYTES ? bytes / BATCH_BYTES : 1);
     });

@@ -1,6 +1,6 @@
 import { alignRuns } from '../../columns/align-runs.ts';
 import { decodeBlock } from '../../columns/block.ts';
-import { type Batch, batchBytes, pick } from '../../columns/column.ts';
+import { areLongRows, type Batch, batchBytes, pick } from '../../columns/column.ts';
 import { comparator, firstWhere } from '../../columns/compare.ts';
 import { concatBatches } from '../../columns/concat.ts';
 import { ascendsStrictly } from '../../columns/locate.ts';
@@ -9,6 +9,7 @@ import { sliceBatch } from '../../columns/slice.ts';
 import { sortByKey } from '../../columns/sort.ts';
 import { allRows, selectRows, takeBatch } from '../../columns/take.ts';
 import { chunkByWeight, mapAhead, mapConcurrently, sum } from '../../core/collections.ts';
+import { collectOldArrays } from '../../core/garbage.ts';
 import { MiB } from '../../core/units.ts';
 import type { ByteRange } from '../../storage/store.ts';
 import type { TaskContext } from '../task.ts';
@@ -101,16 +102,20 @@ async function mergeRuns(context: TaskContext, plan: GatherPlan, inbox: Listed):
 async function* readRuns(context: TaskContext, plan: GatherPlan, inbox: Listed): AsyncGenerator<Batch> {
   const { layout } = plan;
   const { key } = layout;
-  const { memory } = context.limits;
-  const readBytes = Math.min(memory / 16 / (key ? inbox.runs.length : 1), MAX_READ_BYTES);
+  const share = context.limits.memory / (hasLongRows(inbox.runs) ? 128 : 16);
+  const readBytes = Math.min(share / (key ? inbox.runs.length : 1), MAX_READ_BYTES);
   if (!key || inbox.runs.length === 1) return yield* readInOrder(context, layout, inbox, readBytes);
   const runs = inbox.runs.map((run) => readInOrder(context, layout, { ...inbox, runs: [run] }, readBytes));
-  for await (const batch of joinWindows(alignRuns(runs, key), Math.min(memory / 16, MAX_BATCH_BYTES))) {
+  for await (const batch of joinWindows(alignRuns(runs, key), Math.min(share, MAX_BATCH_BYTES))) {
     const order = sortByKey(pick(batch, key));
     // Runs whose keys do not overlap are in order as they come.
     const merged = reduceSorted(plan, order.every((row, i) => row === i) ? batch : takeBatch(batch, order));
     if (merged.length > 0) yield merged;
   }
+}
+
+function hasLongRows(runs: readonly Blocks[]): boolean {
+  return areLongRows(runBytes(runs), runRows(runs));
 }
 
 async function* readInOrder(
@@ -119,7 +124,9 @@ async function* readInOrder(
   { runs, from, to }: Listed,
   readBytes: number,
 ): AsyncGenerator<Batch> {
+  const areLong = hasLongRows(runs);
   for await (const blocks of fetchBlocks(context, layout.types, runs, readBytes)) {
+    if (areLong) collectOldArrays();
     const batch = concatBatches(blocks);
     const rowAt = (bound: PackedKeys): number => {
       const compare = comparator(pick(batch, layout.key ?? []).columns, unpackKeys(bound, layout).columns);

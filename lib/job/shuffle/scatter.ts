@@ -1,5 +1,5 @@
 import { encodeBlock } from '../../columns/block.ts';
-import { type Batch, batchBytes, type Column, pick } from '../../columns/column.ts';
+import { areLongRows, type Batch, batchBytes, type Column, pick } from '../../columns/column.ts';
 import { comparator, firstWhere } from '../../columns/compare.ts';
 import { concatArrays, concatBatches } from '../../columns/concat.ts';
 import { hashRows } from '../../columns/hash.ts';
@@ -8,6 +8,7 @@ import { sliceBatch } from '../../columns/slice.ts';
 import { rowsByGroup, sortByKey } from '../../columns/sort.ts';
 import { allRows, takeBatch } from '../../columns/take.ts';
 import { groupBy } from '../../core/collections.ts';
+import { collectOldArrays } from '../../core/garbage.ts';
 import { KiB, MiB } from '../../core/units.ts';
 import { type ByteRange, below, type Upload } from '../../storage/store.ts';
 import { writeParts } from '../../storage/write-parts.ts';
@@ -121,6 +122,7 @@ export class Scatter {
     if (this.#held.length === 0) return;
     const batch = concatBatches(this.#held);
     this.#held = [];
+    if (areLongRows(this.#heldBytes, batch.length)) collectOldArrays();
     this.#heldBytes = 0;
     const { route, relays } = this.#plan;
     const routes = route(batch).filter(({ rows }) => rows.length > 0);

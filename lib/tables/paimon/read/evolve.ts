@@ -1,5 +1,6 @@
 import { cast, mapValues } from '../../../columns/cast.ts';
 import { type Column, listColumn, strideOf, structColumn } from '../../../columns/column.ts';
+import { withType } from '../../../columns/dictionary.ts';
 import { constant } from '../../../columns/take.ts';
 import { finderBy } from '../../../core/collections.ts';
 import { unsupported } from '../../../core/errors.ts';
@@ -58,5 +59,5 @@ export function sameField(fields: readonly Field[], field: Field): Field | undef
 function relabel(column: Column, type: DataType): Column {
   const from = column.type;
   const same = from.kind === type.kind && strideOf(from) === strideOf(type) && scaleOf(from) === scaleOf(type);
-  return { ...(same ? column : cast(column, nullable(type))), type };
+  return withType(same ? column : cast(column, nullable(type)), type);
 }
