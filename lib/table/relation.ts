@@ -3,6 +3,7 @@ import type { Bounds } from '../columns/bounds.ts';
 import { type Batch, strideOf } from '../columns/column.ts';
 import { range, sum } from '../core/collections.ts';
 import type { ErrorJson, RowPlace } from '../core/errors.ts';
+import { unlessKind } from '../core/errors.ts';
 import { typeName } from '../core/type-syntax.ts';
 import { type DataType, type Field, isNested } from '../core/types.ts';
 import { MiB } from '../core/units.ts';
@@ -214,7 +215,9 @@ export async function longValueBytes(
 ): Promise<number> {
   const variable = fields.filter(hasVariableWidth).map(({ name }) => name);
   if (rows < MIN_SAMPLED_ROWS || variable.length === 0) return 0;
-  const file = await sample();
+  // The job may never need this file, and reports its fault if it does.
+  const file = await sample().catch(unlessKind('corrupt', 'unsupported'));
+  if (!file) return 0;
   const widths = (await file.widths()).filter((_, position) => variable.includes(file.columns[position].name));
   return sum(widths, (width) => (width > LONG_VALUE_BYTES ? width : 0));
 }
