@@ -4,7 +4,7 @@ import { compose, everyRow, rowsOtherThan, setRows } from '../columns/positions.
 import { take } from '../columns/take.ts';
 import { positionIn } from '../core/collections.ts';
 import { MiB } from '../core/units.ts';
-import { selectedCount, selectedFlags } from '../files/parquet/selection.ts';
+import { cutEvenly, selectedCount, selectedFlags } from '../files/parquet/selection.ts';
 import { atRows, type LazyRows, narrow } from './lazy-rows.ts';
 import type { PositionedRows, Span, TestedSpan } from './positioned-rows.ts';
 import type { Access, Decide, Edit } from './target.ts';
@@ -59,12 +59,16 @@ export class Patcher {
   }
 
   async #start(output: readonly number[]): Promise<TestedSpan[]> {
-    const { scanned, fetched, touched, where } = this.#access;
+    const { scanned, fetched, touched, where, maxRows = Infinity } = this.#access;
     const spans = await this.#rows.spans([...scanned, ...fetched, ...touched, ...output], where, SPAN_BYTES);
     const earlier = await this.#rows.deleted();
     this.deleted = earlier?.slice() ?? new Uint8Array(spans.at(-1)?.end ?? 0);
     this.liveCount = this.deleted.length - (earlier?.reduce((count, flag) => count + flag, 0) ?? 0);
-    return spans;
+    return spans.flatMap((span) => {
+      if (!span.mayMatch || selectedCount(span) <= maxRows) return span;
+      const parts = cutEvenly(span, (span.end - span.start) / maxRows);
+      return parts.map((part) => ({ ...part, mayMatch: true, mustMatch: span.mustMatch }));
+    });
   }
 
   async *#patch(columns: readonly number[], keepsDeleted: boolean): AsyncGenerator<Batch> {

@@ -101,6 +101,8 @@ export interface Access {
   where?: Expr;
   /** Whether `where` may be evaluated for any row, and not just held against statistics. */
   filters?: boolean;
+  /** The most rows to decide on at once, where the source's rows are wide. */
+  maxRows?: number;
 }
 
 /** The splits of a target that can be edited on their own, such as files. */

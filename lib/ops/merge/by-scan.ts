@@ -20,6 +20,9 @@ import { matchByShuffle } from './shuffle-match.ts';
 import { shuffleSource } from './source.ts';
 
 const PARTITION_BYTES = 256 * MiB;
+/** A target's batches follow its own width. Beside source rows wider than this, they shrink to match `EDIT_BYTES` of those. */
+const WIDE_ROW_BYTES = 256;
+const EDIT_BYTES = 16 * MiB;
 
 /**
  * Merges into any target. It sorts the source by key, plans the splits of the target that those keys can reach, matches
@@ -57,10 +60,18 @@ export async function mergeByScan(merge: Merge, allowEmptySource: boolean | unde
   if (sourceCount === 0 && bySource.length === 0) return countAndCommit(run, target, [], basis, () => ownCounts);
   const where = whereAny([...(sourceCount > 0 ? [reach(program)] : []), ...bySource.map(({ condition }) => condition)]);
   const scanned = [...program.key.target, ...conditionInputs(bySource)];
-  const { plan, splits } = await planEdit(run, target, program, { scanned, where, filters: bySource.length === 0 });
-  const broadcasts = partitions === 1 && inboxes.length === 1 && runBytes(inboxes[0].runs) <= maxBroadcast;
+  const sourceBytes = sum(inboxes, ({ runs }) => runBytes(runs));
+  const isWide = sourceBytes > Math.max(EDIT_BYTES, WIDE_ROW_BYTES * sourceCount);
+  const maxRows = isWide ? Math.ceil((EDIT_BYTES * sourceCount) / sourceBytes) : undefined;
+  const { plan, splits } = await planEdit(run, target, program, {
+    scanned,
+    where,
+    filters: bySource.length === 0,
+    maxRows,
+  });
+  const broadcasts = partitions === 1 && inboxes.length === 1 && sourceBytes <= maxBroadcast;
   const via = broadcasts ? 'broadcast' : 'shuffle';
-  run.note(`The source has ${formatSize(sum(inboxes, ({ runs }) => runBytes(runs)))}, and is matched by ${via}.`, via);
+  run.note(`The source has ${formatSize(sourceBytes)}, and is matched by ${via}.`, via);
   const outputs = broadcasts
     ? await matchByBroadcast(run, { ...plan, prepared }, inboxes[0], splits)
     : await matchByShuffle(run, { ...plan, prepared, partitions }, inboxes, splits);

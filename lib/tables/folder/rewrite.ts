@@ -50,7 +50,11 @@ const NO_EDIT: Edit = { deleted: new Int32Array(), updated: new Int32Array(), va
 const MAX_HELD_BYTES = 64 * MiB;
 
 /** Gives the rows of each row group of a file's replacement. Only a row group that is too large to hold is divided. */
-export async function partsToRewrite(reader: FolderFileReader, read: readonly number[]): Promise<Selection[]> {
+export async function partsToRewrite(
+  reader: FolderFileReader,
+  read: readonly number[],
+  maxRows = Infinity,
+): Promise<Selection[]> {
   const { parquet } = reader;
   const all = range(parquet.columns.length);
   const held = reader.storedPositions([...new Set(read)]);
@@ -62,7 +66,8 @@ export async function partsToRewrite(reader: FolderFileReader, read: readonly nu
       sum(held, (position) => own[position]),
       ...own,
     );
-    return cutEvenly(rows, most > MAX_HELD_BYTES ? sum(own, (size) => size) / ROW_GROUP.bytes : 1);
+    const parts = most > MAX_HELD_BYTES ? sum(own, (size) => size) / ROW_GROUP.bytes : 1;
+    return cutEvenly(rows, Math.max(parts, (rows.end - rows.start) / maxRows));
   });
 }
 

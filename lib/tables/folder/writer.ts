@@ -40,8 +40,8 @@ export const folderKind: TargetKind<FolderPlan, null, FolderSplit> = {
     const reader = await FolderFileReader.open(context.store, plan, file);
     let rewriter: Rewriter | undefined;
     try {
-      const { scanned, fetched, touched, where } = access;
-      const parts = await partsToRewrite(reader, [...scanned, ...fetched, ...touched]);
+      const { scanned, fetched, touched, where, maxRows } = access;
+      const parts = await partsToRewrite(reader, [...scanned, ...fetched, ...touched], maxRows);
       const planned = new Set(rowGroups);
       const open = parts.filter(({ start }) => planned.has(reader.parquet.rowGroupAt(start)));
       const narrowed = where ? await narrowByIndexes(reader.parquet, open, reader.filter(where)) : open;
