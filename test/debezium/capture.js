@@ -47,7 +47,10 @@ try {
   await until('the snapshots end', () => Number(psql('--command', streaming)) === Object.keys(SHAPES).length);
   psql('--file', script('changes.sql'));
   const stock = join(out, 'bare/shop.public.stock.json');
-  await until('the incremental snapshot ends', () => readFileSync(stock, 'utf8').includes('"incremental"'));
+  await until(
+    'the incremental snapshot ends',
+    () => existsSync(stock) && readFileSync(stock, 'utf8').includes('"incremental"'),
+  );
   psql('--command', 'UPDATE stock SET count = count + 1', '--command', 'INSERT INTO ends VALUES (1)');
   await until('all events are written', () =>
     Object.keys(SHAPES).every((shape) => existsSync(join(out, shape, 'shop.public.ends.json'))),
