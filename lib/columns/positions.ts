@@ -75,7 +75,7 @@ function select(values: Flags, value: number, equal: boolean): Int32Array {
   return rows.slice(0, fill(values, value, Number(!equal), rows));
 }
 
-// A loop that sees both kinds of array takes three times as long. Neither branches, since the rows follow no pattern.
+// A loop that sees both kinds of array is slower. Neither branches, since the rows follow no pattern.
 
 function selectBytes(values: Flags, value: number, differs: number, rows: Int32Array): number {
   let count = 0;
