@@ -1,11 +1,13 @@
 // Bundles the library, the CLI, the construct and the Lambda handlers into dist/. Bundles start several times faster
 // than loose modules.
+
 import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { buildKernels } from './build-kernels.js';
 import { lambdaPlugins } from './lambda-plugins.js';
 import { thirdPartyNotices } from './third-party.js';
 
@@ -70,6 +72,8 @@ const lazyChildProcess = {
 
 // V8 tells stale bytecode only by the length of its source.
 rmSync('dist/bundle.bytecode', { force: true });
+
+await buildKernels();
 
 const small = { bundle: true, platform: 'node', target: 'node20', metafile: true };
 const builds = await Promise.all([

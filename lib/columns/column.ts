@@ -1,5 +1,6 @@
 import { sum } from '../core/collections.ts';
 import { unsupported } from '../core/errors.ts';
+import { callKernel } from '../core/kernels.ts';
 import { BIGINT, type DataType, INT, isFloating, MAX_NARROW_PRECISION } from '../core/types.ts';
 
 interface Common {
@@ -159,18 +160,9 @@ export function valueBytes(column: BytesColumn): number {
 
 const expandedSizes = new WeakMap<Dictionary, number>();
 
-export function expandedBytes(dictionary: Dictionary): number {
-  const size = expandedSizes.get(dictionary) ?? addLengths(dictionary.entries.offsets, dictionary.indexes);
+function expandedBytes(dictionary: Dictionary): number {
+  const size = expandedSizes.get(dictionary) ?? callKernel('addSizes', dictionary.entries.offsets, dictionary.indexes);
   expandedSizes.set(dictionary, size);
-  return size;
-}
-
-function addLengths(offsets: Int32Array, indexes: Int32Array): number {
-  let size = 0;
-  for (let row = 0; row < indexes.length; row++) {
-    const entry = indexes[row];
-    if (entry >= 0) size += offsets[entry + 1] - offsets[entry];
-  }
   return size;
 }
 

@@ -15,7 +15,8 @@ import {
   structColumn,
   wordsOf,
 } from './column.ts';
-import { dictionaryOf, expandDictionary, lookUp } from './dictionary.ts';
+import { dictionaryOf, lookUp } from './dictionary.ts';
+import { gatherBytes } from './gather.ts';
 import { groupRows } from './key-index.ts';
 import { compose, everyRow } from './positions.ts';
 import { bytesWithSlack } from './slack.ts';
@@ -75,7 +76,7 @@ export function sharedDictionary(
     start += list.length;
   }
   return {
-    entries: expandDictionary({ entries: all, indexes: Int32Array.from(firstRows) }),
+    entries: gatherBytes(all, Int32Array.from(firstRows)),
     indexes: dictionaries.map(({ entries, indexes }) => {
       const numbers = renumbered.get(entries);
       return numbers ? compose(numbers, indexes) : indexes;

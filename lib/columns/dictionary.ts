@@ -1,16 +1,8 @@
 import type { DataType } from '../core/types.ts';
 import { MiB } from '../core/units.ts';
-import {
-  type BytesColumn,
-  bytesColumn,
-  type Column,
-  checkSpan,
-  columnBytes,
-  type Dictionary,
-  expandedBytes,
-} from './column.ts';
+import { type BytesColumn, type Column, columnBytes, type Dictionary } from './column.ts';
+import { gatherBytes } from './gather.ts';
 import { groupRows } from './key-index.ts';
-import { bytesWithSlack, copyLoosely, viewWithSlack } from './slack.ts';
 
 /**
  * Text with few different values travels as indexes into a dictionary, from a Parquet file through filters, sorts and
@@ -29,7 +21,7 @@ export function lookUp(entries: BytesColumn, indexes: Int32Array, mayHaveNulls =
   const nulls = mayHaveNulls ? nullsOf(indexes) : undefined;
   return isWorthKeeping(entries, indexes.length)
     ? new DictionaryColumn(dictionary, nulls)
-    : expandDictionary(dictionary, nulls);
+    : gatherBytes(entries, indexes, nulls);
 }
 
 /** Whether a file's dictionary may be given to `lookUp`. Parquet does not promise that its entries differ. */
@@ -47,33 +39,6 @@ export function withType(column: Column, type: DataType): Column {
   const dictionary = dictionaryOf(column);
   if (!dictionary) return { ...column, type };
   return new DictionaryColumn({ ...dictionary, entries: { ...dictionary.entries, type } }, column.nulls);
-}
-
-export function expandDictionary(dictionary: Dictionary, nulls?: Uint8Array): BytesColumn {
-  const { entries, indexes } = dictionary;
-  const size = expandedBytes(dictionary);
-  checkSpan(size);
-  const column = bytesColumn(entries.type, new Int32Array(indexes.length + 1), bytesWithSlack(size), nulls);
-  copyEntries(viewWithSlack(entries.bytes), entries.offsets, indexes, viewWithSlack(column.bytes), column.offsets);
-  return column;
-}
-
-function copyEntries(
-  source: DataView,
-  starts: Int32Array,
-  indexes: Int32Array,
-  target: DataView,
-  offsets: Int32Array,
-): void {
-  for (let row = 0, to = 0; row < indexes.length; row++) {
-    const entry = indexes[row];
-    if (entry >= 0) {
-      const size = starts[entry + 1] - starts[entry];
-      copyLoosely(source, starts[entry], target, to, size);
-      to += size;
-    }
-    offsets[row + 1] = to;
-  }
 }
 
 function isWorthKeeping(entries: Column, rowCount: number): boolean {
@@ -130,7 +95,7 @@ class DictionaryColumn implements BytesColumn {
   }
 
   #expand(): BytesColumn {
-    this.#expanded ??= expandDictionary(this.#dictionary, this.nulls);
+    this.#expanded ??= gatherBytes(this.#dictionary.entries, this.#dictionary.indexes, this.nulls);
     return this.#expanded;
   }
 }

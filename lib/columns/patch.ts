@@ -11,8 +11,8 @@ import {
 import { concat, sharedDictionary, shiftOffsets } from './concat.ts';
 import { lookUp } from './dictionary.ts';
 import { numberRows } from './positions.ts';
-import { bytesWithSlack } from './slack.ts';
-import { allRows, copySpan, take } from './take.ts';
+import { bytesWithSlack, copySpan } from './slack.ts';
+import { allRows, take } from './take.ts';
 
 /** A column with `values` in place of some ascending rows. The rows between them are copied in stretches. */
 export function patch(column: Column, rows: Int32Array, values: Column): Column {

@@ -6,11 +6,11 @@
  * function around a hot loop, which for a short job costs more than the loop does.
  */
 
-import { Scratch } from './scratch.ts';
+import { callKernel, Room } from '../core/kernels.ts';
+import { gatherWords } from './gather.ts';
 
 type Flags = Int32Array | Uint8Array;
 
-const scratch = new Scratch();
 let counting = new Int32Array();
 
 /** The positions from 0 up to `length`. */
@@ -27,7 +27,7 @@ export function isEveryRow(rows: Int32Array, length: number): boolean {
 /** `outer[inner[i]]` for each i, where -1 stays -1. */
 export function compose(outer: Int32Array, inner: Int32Array): Int32Array {
   if (isEveryRow(inner, outer.length)) return outer;
-  return isEveryRow(outer, outer.length) ? inner : lookUp(outer, inner, new Int32Array(inner.length));
+  return isEveryRow(outer, outer.length) ? inner : gatherWords(outer, 1, inner, -1);
 }
 
 /** Positions as seen from `start`. */
@@ -64,33 +64,7 @@ function subtract(positions: Int32Array, start: number, moved: Int32Array): Int3
   return moved;
 }
 
-function lookUp(outer: Int32Array, inner: Int32Array, rows: Int32Array): Int32Array {
-  for (let i = 0; i < rows.length; i++) rows[i] = inner[i] < 0 ? -1 : outer[inner[i]];
-  return rows;
-}
-
 function select(values: Flags, value: number, equal: boolean): Int32Array {
-  const rows = scratch.words(values.length);
-  const fill = values instanceof Uint8Array ? selectBytes : selectWords;
-  return rows.slice(0, fill(values, value, Number(!equal), rows));
-}
-
-// A loop that sees both kinds of array is slower. Neither branches, since the rows follow no pattern.
-
-function selectBytes(values: Flags, value: number, differs: number, rows: Int32Array): number {
-  let count = 0;
-  for (let row = 0, end = values.length; row < end; row++) {
-    rows[count] = row;
-    count = (count + ((((values[row] ^ value) - 1) >>> 31) ^ differs)) | 0;
-  }
-  return count;
-}
-
-function selectWords(values: Flags, value: number, differs: number, rows: Int32Array): number {
-  let count = 0;
-  for (let row = 0, end = values.length; row < end; row++) {
-    rows[count] = row;
-    count = (count + ((Math.clz32(values[row] ^ value) >> 5) ^ differs)) | 0;
-  }
-  return count;
+  const rows = Room.forWords(values.length);
+  return rows.copyOfWords(callKernel('selectFlags', values, values.BYTES_PER_ELEMENT, value, !equal, rows));
 }

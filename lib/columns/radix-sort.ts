@@ -1,6 +1,8 @@
+import { callKernel, Room } from '../core/kernels.ts';
 import { isFloating } from '../core/types.ts';
 import { type BytesColumn, type Column, type FixedColumn, strideOf } from './column.ts';
 import { type Comparator, comparator, normalizeKey } from './compare.ts';
+import { gatherWords } from './gather.ts';
 
 /**
  * A key is a sequence of signed 32-bit digits that order as `comparator` does: for each column whether it is present,
@@ -8,10 +10,11 @@ import { type Comparator, comparator, normalizeKey } from './compare.ts';
  * tie go on to the next.
  */
 
-const MAX_PASS_BITS = 12;
 /** Up to this many tied rows are cheaper to compare than to count. */
 const FEW_ROWS = 16;
 const DIGIT_BYTES = 3;
+/** The bits of a digit beside its sign. */
+const DIGIT_BITS = 31;
 /** The digit that tells NULL from a value. A column's own digits count from 0. */
 const PRESENCE = -1;
 
@@ -27,8 +30,7 @@ interface Tie {
 export function radixSort(keys: readonly Column[], rows: Int32Array): Int32Array {
   const columns = keys.map(normalizeKey);
   const compare = comparator(keys);
-  const [digits, spareDigits, spareRows] = [0, 1, 2].map(() => new Int32Array(rows.length));
-  const counts = new Int32Array(2 ** MAX_PASS_BITS);
+  const digits = new Int32Array(rows.length);
   const ties: Tie[] = [{ start: 0, end: rows.length, column: 0, depth: PRESENCE }];
   for (let tie = ties.pop(); tie; tie = ties.pop()) {
     const column = columns[tie.column];
@@ -39,7 +41,7 @@ export function radixSort(keys: readonly Column[], rows: Int32Array): Int32Array
     if (depth === PRESENCE) readPresence(column.nulls as Uint8Array, tied, tiedDigits);
     else if (column.layout === 'bytes') readBytes(column, depth, tied, tiedDigits);
     else readWord(column as FixedColumn, depth, tied, tiedDigits);
-    sortByDigit(tied, tiedDigits, spareRows, spareDigits, counts);
+    sortByDigit(tied, tiedDigits);
 
     const bounds = settleSmallTies(tied, tiedDigits, compare);
     for (let i = 0; i < bounds.length; i += 2) {
@@ -55,24 +57,16 @@ export function radixSort(keys: readonly Column[], rows: Int32Array): Int32Array
 export function sortPacked(keys: readonly Column[], rows: Int32Array): Int32Array | undefined {
   if (keys.some(({ layout, nulls, type }) => layout !== 'fixed' || nulls?.includes(1) || isFloating(type)))
     return undefined;
-  const [packed, digits, spareRows] = [0, 1, 2].map(() => new Int32Array(rows.length));
-  let bits = 0;
-  for (const column of keys) {
-    for (let depth = 0; depth < strideOf(column.type); depth++) {
-      readWord(column as FixedColumn, depth, rows, digits);
-      const width = 32 - Math.clz32(varyingBits(digits));
-      bits += width;
-      if (bits > 31) return undefined;
-      if (width > 0) appendBits(packed, digits, width);
-    }
+  const packed = new Int32Array(rows.length);
+  let room = DIGIT_BITS;
+  for (const { type, words } of keys as FixedColumn[]) {
+    const digits = Room.holding(packed);
+    room -= callKernel('appendVaryingBits', digits, gatherWords(words, strideOf(type), rows, 0), strideOf(type), room);
+    if (room < 0) return undefined;
+    packed.set(digits.words());
   }
-  sortByDigit(rows, packed, spareRows, digits, new Int32Array(2 ** MAX_PASS_BITS));
+  sortByDigit(rows, packed);
   return rows;
-}
-
-function appendBits(packed: Int32Array, digits: Int32Array, width: number): void {
-  const mask = ~(-1 << width);
-  for (let i = 0; i < packed.length; i++) packed[i] = (packed[i] << width) | (digits[i] & mask);
 }
 
 function continues(column: Column, depth: number, digit: number): boolean {
@@ -118,66 +112,11 @@ function readBytes({ bytes, offsets }: BytesColumn, depth: number, rows: Int32Ar
   }
 }
 
-/** Makes counting-sort passes from the lowest bit up, over only the bits in which the digits differ. */
-function sortByDigit(
-  rows: Int32Array,
-  digits: Int32Array,
-  spareRows: Int32Array,
-  spareDigits: Int32Array,
-  counts: Int32Array,
-): void {
-  const varying = varyingBits(digits);
-  if (varying === 0) return;
-  const lowest = 31 - Math.clz32(varying & -varying);
-  const end = 32 - Math.clz32(varying);
-  const passes = Math.ceil((end - lowest) / Math.min(32 - Math.clz32(rows.length), MAX_PASS_BITS));
-  const bits = Math.ceil((end - lowest) / passes);
-  const starts = counts.subarray(0, 1 << bits);
-  const toRows = spareRows.subarray(0, rows.length);
-  const toDigits = spareDigits.subarray(0, rows.length);
-  for (let shift = lowest; shift < end; shift += bits) {
-    countDigits(digits, shift, starts.fill(0));
-    accumulate(starts);
-    scatter(rows, digits, shift, starts, toRows, toDigits);
-    rows.set(toRows);
-    digits.set(toDigits);
-  }
-}
-
-function varyingBits(digits: Int32Array): number {
-  const first = digits[0];
-  let varying = 0;
-  for (let i = 1; i < digits.length; i++) varying |= digits[i] ^ first;
-  return varying;
-}
-
-function countDigits(digits: Int32Array, shift: number, counts: Int32Array): void {
-  const mask = counts.length - 1;
-  for (let i = 0; i < digits.length; i++) counts[((digits[i] ^ (1 << 31)) >>> shift) & mask]++;
-}
-
-function accumulate(counts: Int32Array): void {
-  for (let i = 0, total = 0; i < counts.length; i++) {
-    const count = counts[i];
-    counts[i] = total;
-    total += count;
-  }
-}
-
-function scatter(
-  rows: Int32Array,
-  digits: Int32Array,
-  shift: number,
-  starts: Int32Array,
-  toRows: Int32Array,
-  toDigits: Int32Array,
-): void {
-  const mask = starts.length - 1;
-  for (let i = 0; i < rows.length; i++) {
-    const to = starts[((digits[i] ^ (1 << 31)) >>> shift) & mask]++;
-    toRows[to] = rows[i];
-    toDigits[to] = digits[i];
-  }
+function sortByDigit(rows: Int32Array, digits: Int32Array): void {
+  const [sortedRows, sortedDigits] = [rows, digits].map(Room.holding);
+  callKernel('sortByDigit', sortedRows, sortedDigits, Room.forWords(4 * rows.length));
+  rows.set(sortedRows.words());
+  digits.set(sortedDigits.words());
 }
 
 /** Sorts each short run of equal digits by the whole key, and gives the start and end of each long one. */

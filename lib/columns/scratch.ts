@@ -1,5 +1,5 @@
 import { MiB } from '../core/units.ts';
-import { bytesWithSlack, hasSlack } from './slack.ts';
+import { bytesWithSlack } from './slack.ts';
 
 /** A larger array is not kept, so that one long page does not hold its memory for good. */
 const KEPT_BYTES = 4 * MiB;
@@ -21,9 +21,7 @@ export class Scratch {
     return new Int32Array(this.bytes(count * Int32Array.BYTES_PER_ELEMENT).buffer, 0, count);
   }
 
-  /** The bytes themselves if they have slack, and else a copy. */
-  withSlack(bytes: Uint8Array): Uint8Array {
-    if (hasSlack(bytes)) return bytes;
+  copyOf(bytes: Uint8Array): Uint8Array {
     const copy = this.bytes(bytes.length);
     copy.set(bytes);
     return copy;

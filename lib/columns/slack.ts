@@ -10,8 +10,9 @@ import { bytesOf } from './column.ts';
  * and V8 then never inlines that access again.
  */
 const SLACK = 32;
-/** Up to this many bytes a loop beats the call into `TypedArray.set`. */
-const SHORT_COPY = 256;
+/** Up to these many bytes, a loop that copies bytes or whole words beats the call into `TypedArray.set`. */
+const SHORT_COPY = 64;
+const SHORT_WORD_COPY = 256;
 
 export function bytesWithSlack(size: number): Uint8Array {
   return new Uint8Array(size + SLACK).subarray(0, size);
@@ -32,11 +33,25 @@ export function viewWithSlack(bytes: Uint8Array): DataView {
 
 /** Copies between views with slack, and may overwrite some bytes after the copy. So a target is filled in order. */
 export function copyLoosely(source: DataView, from: number, target: DataView, to: number, size: number): void {
-  if (size > SHORT_COPY) bytesOf(target).set(bytesOf(source).subarray(from, from + size), to);
+  if (size > SHORT_WORD_COPY) bytesOf(target).set(bytesOf(source).subarray(from, from + size), to);
   else {
     for (let i = 0; i < size; i += 8) {
       target.setInt32(to + i, source.getInt32(from + i, true), true);
       target.setInt32(to + i + 4, source.getInt32(from + i + 4, true), true);
     }
   }
+}
+
+/** Copies bytes a word at a time. It beats `copyBytes` for callers that keep their views for many values. */
+export function copySpan(source: DataView, from: number, target: DataView, to: number, size: number): void {
+  let i = 0;
+  if (size <= SHORT_WORD_COPY) {
+    for (; i + 4 <= size; i += 4) target.setInt32(to + i, source.getInt32(from + i, true), true);
+    for (; i < size; i++) target.setUint8(to + i, source.getUint8(from + i));
+  } else bytesOf(target).set(bytesOf(source).subarray(from, from + size), to);
+}
+
+export function copyBytes(source: Uint8Array, from: number, target: Uint8Array, to: number, size: number): void {
+  if (size > SHORT_COPY) target.set(source.subarray(from, from + size), to);
+  else for (let i = 0; i < size; i++) target[to + i] = source[from + i];
 }

@@ -2,28 +2,22 @@ import type { DataType, Value } from '../core/types.ts';
 import {
   type Batch,
   bytesColumn,
-  bytesOf,
   type Column,
   checkSpan,
-  type FixedColumn,
   fixedColumn,
   listColumn,
   mapColumns,
   strideOf,
-  viewOf,
 } from './column.ts';
 import { shiftOffsets } from './concat.ts';
 import { dictionaryOf, lookUp } from './dictionary.ts';
+import { gatherBytes, gatherWords } from './gather.ts';
 import { compose, everyRow, isEveryRow } from './positions.ts';
-import { bytesWithSlack, copyLoosely, hasSlack, viewWithSlack } from './slack.ts';
+import { bytesWithSlack } from './slack.ts';
 import { fromValues } from './values.ts';
 
-/** Below this many bytes a loop beats the call into `TypedArray.set`. */
-const SHORT_COPY = 64;
-/** Up to this many bytes, a loop that copies whole words beats that call. */
-const SHORT_WORD_COPY = 256;
 /** From this many consecutive rows on average, copying them together beats gathering each. */
-const LONG_STRETCH = 48;
+const LONG_STRETCH = 512;
 
 /** Gathers rows by position. A position of -1 gives NULL. */
 export function take(column: Column, rows: Int32Array): Column {
@@ -117,19 +111,14 @@ function gather(column: Column, rows: Int32Array, gaps: boolean): Column {
   const nulls = gaps || column.nulls ? gatherNulls(column.nulls, rows) : undefined;
   switch (column.layout) {
     case 'fixed':
-      return fixedColumn(column.type, gatherWords(column, rows), nulls);
+      return fixedColumn(column.type, gatherWords(column.words, strideOf(column.type), rows, 0), nulls);
     case 'bytes':
+      return gatherBytes(column, rows, nulls);
     case 'list': {
       const starts = new Int32Array(rows.length);
       const offsets = new Int32Array(rows.length + 1);
       checkSpan(gatherSpans(column.offsets, rows, starts, offsets));
-      if (column.layout === 'list') {
-        return listColumn(column.type, offsets, gather(column.items, itemRows(starts, offsets), false), nulls);
-      }
-      const bytes = bytesWithSlack(offsets[rows.length]);
-      if (hasSlack(column.bytes)) gatherLoosely(viewWithSlack(column.bytes), starts, viewWithSlack(bytes), offsets);
-      else gatherBytes(viewOf(column.bytes), starts, viewOf(bytes), offsets);
-      return bytesColumn(column.type, offsets, bytes, nulls);
+      return listColumn(column.type, offsets, gather(column.items, itemRows(starts, offsets), false), nulls);
     }
     case 'struct':
       return { ...column, length: rows.length, nulls, children: column.children.map((c) => gather(c, rows, gaps)) };
@@ -140,32 +129,6 @@ function gatherNulls(source: Uint8Array | undefined, rows: Int32Array): Uint8Arr
   const nulls = new Uint8Array(rows.length);
   for (let i = 0; i < rows.length; i++) nulls[i] = rows[i] < 0 ? 1 : source ? source[rows[i]] : 0;
   return nulls;
-}
-
-function gatherWords({ type, words: source }: FixedColumn, rows: Int32Array): Int32Array {
-  const stride = strideOf(type);
-  const words = new Int32Array(rows.length * stride);
-  if (stride === 1) gatherSingles(source, rows, words);
-  else for (let half = 0; half < stride; half += 2) gatherPairs(source, rows, words, stride, half);
-  return words;
-}
-
-// Each loop has a function to itself: code that follows a hot loop throws away what the JIT compiled for it.
-
-function gatherSingles(source: Int32Array, rows: Int32Array, words: Int32Array): void {
-  for (let i = 0, end = rows.length; i < end; i++) {
-    const row = rows[i];
-    if (row >= 0) words[i] = source[row];
-  }
-}
-
-function gatherPairs(source: Int32Array, rows: Int32Array, words: Int32Array, stride: number, half: number): void {
-  for (let i = 0, to = half, end = rows.length; i < end; i++, to = (to + stride) | 0) {
-    const from = Math.imul(rows[i], stride) | half;
-    if (from < 0) continue;
-    words[to] = source[from];
-    words[to | 1] = source[from | 1];
-  }
 }
 
 /** Fills in where each row starts in the source and in the result, and returns the size of the result. */
@@ -180,32 +143,6 @@ function gatherSpans(source: Int32Array, rows: Int32Array, starts: Int32Array, o
     offsets[i + 1] = end;
   }
   return end;
-}
-
-function gatherBytes(source: DataView, starts: Int32Array, target: DataView, offsets: Int32Array): void {
-  for (let i = 0; i < starts.length; i++) copySpan(source, starts[i], target, offsets[i], offsets[i + 1] - offsets[i]);
-}
-
-function gatherLoosely(source: DataView, starts: Int32Array, target: DataView, offsets: Int32Array): void {
-  for (let i = 0, to = 0; i < starts.length; i++) {
-    const end = offsets[i + 1];
-    copyLoosely(source, starts[i], target, to, end - to);
-    to = end;
-  }
-}
-
-/** Copies bytes a word at a time. It beats `copyBytes` for callers that keep their views for many values. */
-export function copySpan(source: DataView, from: number, target: DataView, to: number, size: number): void {
-  let i = 0;
-  if (size <= SHORT_WORD_COPY) {
-    for (; i + 4 <= size; i += 4) target.setInt32(to + i, source.getInt32(from + i, true), true);
-    for (; i < size; i++) target.setUint8(to + i, source.getUint8(from + i));
-  } else bytesOf(target).set(bytesOf(source).subarray(from, from + size), to);
-}
-
-export function copyBytes(source: Uint8Array, from: number, target: Uint8Array, to: number, size: number): void {
-  if (size > SHORT_COPY) target.set(source.subarray(from, from + size), to);
-  else for (let i = 0; i < size; i++) target[to + i] = source[from + i];
 }
 
 function itemRows(starts: Int32Array, offsets: Int32Array): Int32Array {

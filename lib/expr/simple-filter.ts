@@ -1,5 +1,5 @@
 import { type Column, strideOf, wordsOf } from '../columns/column.ts';
-import { compose, rowsOtherThan } from '../columns/positions.ts';
+import { callKernel, Room } from '../core/kernels.ts';
 import { conjunctsOf, type Expr, type ExprOf } from './expr.ts';
 import { literalColumn } from './literal.ts';
 import { isCounted } from './order.ts';
@@ -27,56 +27,10 @@ export function applySimpleFilters(
   columns: readonly Column[],
   rows: Int32Array,
 ): Int32Array {
-  if (filters.length === 0) return rows;
-  const kept = new Int32Array(rows.length);
   return filters.reduce((left, { args: [{ position }, literal], outcomes }) => {
-    const { nulls, type } = columns[position];
-    const present = nulls?.includes(1) ? withoutNulls(left, nulls) : left;
-    const words = wordsOf(columns[position]);
-    const [low, high] = wordsOf(literalColumn(literal));
-    const count =
-      strideOf(type) === 1
-        ? filterInt32s(words, low, outcomes, present, kept)
-        : filterInt64s(words, low, high, outcomes, present, kept);
-    return kept.subarray(0, count);
+    const column = columns[position];
+    const kept = Room.forWords(left.length);
+    const value = wordsOf(literalColumn(literal));
+    return kept.copyOfWords(callKernel('filterIntegers', wordsOf(column), column.nulls, value, outcomes, left, kept));
   }, rows);
-}
-
-function withoutNulls(rows: Int32Array, nulls: Uint8Array): Int32Array {
-  const flags = new Uint8Array(rows.length);
-  for (let i = 0; i < rows.length; i++) flags[i] = nulls[rows[i]];
-  return compose(rows, rowsOtherThan(flags, 1));
-}
-
-function filterInt32s(words: Int32Array, value: number, outcomes: number, rows: Int32Array, kept: Int32Array): number {
-  let count = 0;
-  for (let i = 0, end = rows.length; i < end; i++) {
-    const row = rows[i];
-    const word = words[row];
-    kept[count] = row;
-    count = (count + ((outcomes >> (+(word >= value) + +(word > value))) & 1)) | 0;
-  }
-  return count;
-}
-
-function filterInt64s(
-  words: Int32Array,
-  low: number,
-  high: number,
-  outcomes: number,
-  rows: Int32Array,
-  kept: Int32Array,
-): number {
-  // Flipping the top bit makes the signed order of low words their unsigned order.
-  const flipped = low ^ (1 << 31);
-  let count = 0;
-  for (let i = 0, end = rows.length; i < end; i++) {
-    const row = rows[i];
-    const lower = words[row << 1] ^ (1 << 31);
-    const upper = words[(row << 1) | 1];
-    const order = 2 * +(upper > high) + +(upper === high) * (+(lower >= flipped) + +(lower > flipped));
-    kept[count] = row;
-    count = (count + ((outcomes >> order) & 1)) | 0;
-  }
-  return count;
 }

@@ -1,21 +1,18 @@
 import { RowError } from '../../columns/cast.ts';
-import { type Column, fixedColumn, strideOf, wordsOf } from '../../columns/column.ts';
+import { type Column, fixedColumn } from '../../columns/column.ts';
 import { invalid, type LakeError } from '../../core/errors.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import { BIGINT, type DataType, isFloating, isInteger, MAX_DECIMAL_PRECISION, scaleOf } from '../../core/types.ts';
 import { commonType, integerDigits } from '../../core/widening.ts';
 import { bigintReader, bigPowerOfTen, DIVIDE, divideBigints, exactColumn, powerOfTen, safeNumbers } from '../exact.ts';
 import type { Expr } from '../expr.ts';
-import { doublesOf, type Mask, type Rows, spread, textReader } from '../operand.ts';
+import { Formula, isFormulaOperator } from '../formula.ts';
+import { doublesOf, type Rows, spread, textReader } from '../operand.ts';
 import type { Functions, SqlFunction } from './signature.ts';
 
 export type Operator = '+' | '-' | '*' | '/' | '%' | 'div';
 
 const MIN_QUOTIENT_SCALE = 6;
-/** 2^53 has this many digits. */
-const SAFE_DIGITS = 16;
-/** The sum of two integers below this size fits 32 bits. */
-const SMALL = 2 ** 30;
 
 const ON_BIGINTS: Record<Operator, (a: bigint, b: bigint) => bigint> = {
   '+': (a, b) => a + b,
@@ -88,11 +85,12 @@ function shiftsOf(operator: Operator, left: DataType, right: DataType, result: D
 }
 
 function onExact(operator: Operator, [left, right]: Column[], type: DataType, rows: Rows): Column {
-  const product = operator === '*' && smallProducts(left, right, type, rows);
-  if (product) return product;
+  if (isFormulaOperator(operator)) {
+    const formula = new Formula(rows.length);
+    const words = formula.values(formula.apply(operator, formula.load(left), formula.load(right), type));
+    if (words) return fixedColumn(type, words, rows.nulls);
+  }
   const shifts = shiftsOf(operator, left.type, right.type, type);
-  const sum = (operator === '+' || operator === '-') && smallSums(operator, left, right, shifts, type, rows);
-  if (sum) return sum;
   const a = safeNumbers(left, powerOfTen(shifts[0]));
   const b = safeNumbers(right, powerOfTen(shifts[1]));
   const results = a.length === rows.length ? a : new Float64Array(rows.length);
@@ -113,118 +111,6 @@ function onExact(operator: Operator, [left, right]: Column[], type: DataType, ro
     },
     overflow: failure,
   });
-}
-
-/** Whether a type holds every safe integer. */
-function isRoomy(type: DataType): boolean {
-  return type.kind === 'bigint' || (type.kind === 'decimal' && type.precision >= SAFE_DIGITS);
-}
-
-/**
- * The usual product of prices and rates, in one pass over the words. It gives undefined unless every stored value
- * fits 32 bits, every product is safe, and the type holds any safe integer.
- */
-function smallProducts(left: Column, right: Column, type: DataType, { length, nulls }: Rows): Column | undefined {
-  const [wide, narrow] = strideOf(left.type) < strideOf(right.type) ? [right, left] : [left, right];
-  if (!isRoomy(type) || strideOf(narrow.type) !== 2) return undefined;
-  const stride = strideOf(type);
-  const words = new Int32Array(length * stride);
-  const [a, b] = [wide, narrow].map(wordsOf);
-  const width = strideOf(wide.type);
-  const done =
-    multiplyByRates(a, width, width & spread(wide), b, 2 & spread(narrow), words, stride) === 0 ||
-    multiplyWords(a, width, spread(wide), b, spread(narrow), words, stride, nulls);
-  return done ? fixedColumn(type, words, nulls) : undefined;
-}
-
-/**
- * Multiplies in integers alone, which takes half the time. That is right if nothing is negative and `b` stays below
- * 2^15, as a rate or a quantity does. It returns 0 if so. The steps are the words from one row of a factor to the next.
- */
-function multiplyByRates(
-  a: Int32Array,
-  width: number,
-  aStep: number,
-  b: Int32Array,
-  bStep: number,
-  words: Int32Array,
-  stride: number,
-): number {
-  let misfits = 0;
-  for (let at = 0, i = 0, j = 0, end = words.length; at < end && misfits === 0; at = (at + stride) | 0) {
-    const x = a[i];
-    const y = b[j];
-    misfits = a[i | 1] | b[j | 1] | (x >>> 31) | (y >>> 15);
-    if (width > 2) misfits |= a[i | 2] | a[i | 3];
-    words[at] = Math.imul(x, y);
-    words[at | 1] = ((Math.imul(x & 0xffff, y) >>> 16) + Math.imul(x >>> 16, y)) >> 16;
-    i = (i + aStep) | 0;
-    j = (j + bStep) | 0;
-  }
-  return misfits;
-}
-
-function multiplyWords(
-  a: Int32Array,
-  width: number,
-  i: number,
-  b: Int32Array,
-  j: number,
-  words: Int32Array,
-  stride: number,
-  nulls: Mask,
-): boolean {
-  for (let row = 0, at = 0, end = words.length; at < end; row++, at += stride) {
-    const first = Math.imul(width, row) & i;
-    const x = a[first];
-    const y = b[(2 * row) & j];
-    let rest = (a[first | 1] ^ (x >> 31)) | (b[((2 * row) & j) | 1] ^ (y >> 31));
-    if (width > 2) rest |= (a[first | 2] ^ (x >> 31)) | (a[first | 3] ^ (x >> 31));
-    // The product is in units of 2^32, so that its floor is the high word.
-    const product = x * 2 ** -32 * y;
-    if (rest !== 0 || Math.abs(product) >= 2 ** 21) {
-      if (nulls?.[row]) continue;
-      return false;
-    }
-    const high = Math.floor(product) | 0;
-    words[at] = Math.imul(x, y);
-    words[at + 1] = high;
-    if (high < 0 && stride > 2) words[at + 2] = words[at + 3] = -1;
-  }
-  return true;
-}
-
-/** The usual sum of a 64-bit column and a constant, as in `1 - discount`. It gives undefined unless all values are small. */
-function smallSums(
-  operator: '+' | '-',
-  left: Column,
-  right: Column,
-  shifts: readonly number[],
-  type: DataType,
-  { length, nulls }: Rows,
-): Column | undefined {
-  const varying = left.length === length ? 0 : 1;
-  const [column, constant] = varying === 0 ? [left, right] : [right, left];
-  const fits = strideOf(column.type) === 2 && strideOf(type) === 2 && isRoomy(type) && shifts[varying] === 0;
-  if (!fits || column.length !== length || constant.length !== 1) return undefined;
-  const signs = [1, operator === '-' ? -1 : 1];
-  const [offset] = safeNumbers(constant, signs[1 - varying] * powerOfTen(shifts[1 - varying]));
-  if (!(Math.abs(offset) < SMALL)) return undefined;
-  const words = new Int32Array(2 * length);
-  return offsetWords(wordsOf(column), signs[varying], offset, words, nulls)
-    ? fixedColumn(type, words, nulls)
-    : undefined;
-}
-
-function offsetWords(source: Int32Array, sign: number, offset: number, words: Int32Array, nulls: Mask): boolean {
-  for (let at = 0, end = words.length; at < end; at += 2) {
-    const low = source[at];
-    if ((source[at | 1] !== low >> 31 || low >> 30 !== low >> 31) && !nulls?.[at >> 1]) return false;
-    const sum = (Math.imul(low, sign) + (offset | 0)) | 0;
-    words[at] = sum;
-    words[at | 1] = sum >> 31;
-  }
-  return true;
 }
 
 /** NaN and Infinity pass through, but finite operands never make one. */

@@ -1,7 +1,7 @@
 import { isAscii } from 'node:buffer';
 import { type BytesColumn, bytesColumn, type Column, checkSpan, fixedColumn, wordsOf } from '../../columns/column.ts';
+import { copyBytes } from '../../columns/slack.ts';
 import { usedBytes, zeroBasedOffsets } from '../../columns/slice.ts';
-import { copyBytes } from '../../columns/take.ts';
 import { BOOLEAN, BYTES, type DataType, INT, STRING } from '../../core/types.ts';
 import { expand, mapRows, type Rows, spread } from '../operand.ts';
 import type { Functions, Kernel, SqlFunction } from './signature.ts';

@@ -1,6 +1,6 @@
 import { xxHash32 } from 'js-xxhash';
 import { asBuffer } from '../../columns/column.ts';
-import { copyBytes } from '../../columns/take.ts';
+import { copyBytes } from '../../columns/slack.ts';
 
 const MAGIC = 0x184d2204;
 const Flag = { blockChecksum: 16, contentSize: 8, contentChecksum: 4 } as const;

@@ -15,6 +15,7 @@ import { usedBytes } from '../../columns/slice.ts';
 import { valueAt } from '../../columns/values.ts';
 import { floorDivide, SECONDS_PER_DAY } from '../../core/calendar.ts';
 import { invalid, quote, unsupported } from '../../core/errors.ts';
+import { callKernel, Room } from '../../core/kernels.ts';
 import {
   BIGINT,
   BOOLEAN,
@@ -166,18 +167,9 @@ function readBigEndian(view: DataView, offsets: Int32Array, words: Int32Array, s
 /** Keeps the last `size` bytes of each value in big-endian two's complement. */
 export function decimalsToBytes(column: FixedColumn, size: number): BytesColumn {
   const { words, length, nulls } = resize(column, WIDEST_DECIMAL, true);
-  const wordCount = Math.ceil(size / 4);
-  const surplus = 4 * wordCount - size;
-  const bytes = bytesWithSlack(surplus + length * size);
-  for (let word = wordCount - 1; word >= 0; word--) writeBigEndian(words, word, viewOf(bytes), size);
-  return equalSized(bytes.subarray(surplus), size, length, nulls);
-}
-
-/** Writes one word of each value. The highest words go first, and the last row first, so that surplus bytes are covered. */
-function writeBigEndian(words: Int32Array, word: number, view: DataView, size: number): void {
-  for (let from = words.length - 4 + word, to = view.byteLength - 4 * (word + 1); from >= 0; from -= 4, to -= size) {
-    view.setInt32(to, words[from], false);
-  }
+  const bytes = new Room(length * size);
+  callKernel('writeBigEndian', words, size, bytes);
+  return equalSized(bytes.copyOfBytes(), size, length, nulls);
 }
 
 /** INT96 is the nanoseconds of the day, then the Julian day. */

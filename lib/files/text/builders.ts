@@ -1,7 +1,6 @@
 import { bytesColumn, type Column, fixedColumn, listColumn, strideOf, structColumn } from '../../columns/column.ts';
 import { fillWith } from '../../columns/concat.ts';
-import { bytesWithSlack, copyLoosely, viewWithSlack } from '../../columns/slack.ts';
-import { copyBytes } from '../../columns/take.ts';
+import { bytesWithSlack, copyBytes, copyLoosely, viewWithSlack } from '../../columns/slack.ts';
 import { fixedWriter } from '../../columns/values.ts';
 import { invalid } from '../../core/errors.ts';
 import { parseScalar } from '../../core/parse-scalar.ts';

@@ -3,7 +3,7 @@ import { decodeBlock } from '../../columns/block.ts';
 import { areLongRows, type Batch, batchBytes, pick } from '../../columns/column.ts';
 import { comparator, firstWhere } from '../../columns/compare.ts';
 import { concatBatches } from '../../columns/concat.ts';
-import { ascendsStrictly } from '../../columns/locate.ts';
+import { keysAscend } from '../../columns/ordinals.ts';
 import { everyRow, rowsHolding } from '../../columns/positions.ts';
 import { sliceBatch } from '../../columns/slice.ts';
 import { sortByKey } from '../../columns/sort.ts';
@@ -71,7 +71,7 @@ export async function gatherWhole(
   const rows = concatBatches(blocks);
   const order = sortByKey(pick(rows, key));
   const keys = takeBatch(pick(rows, key), order);
-  if (!plan.reduce || ascendsStrictly(keys.length, comparator(keys.columns))) return { rows, order };
+  if (!plan.reduce || keysAscend(keys)) return { rows, order };
   const reduced = plan.reduce(takeBatch(rows, order));
   return { rows: reduced, order: everyRow(reduced.length), sentKeys: pick(rows, key) };
 }

@@ -3,7 +3,7 @@ import { areLongRows, type Batch, batchBytes, type Column, pick } from '../../co
 import { comparator, firstWhere } from '../../columns/compare.ts';
 import { concatArrays, concatBatches } from '../../columns/concat.ts';
 import { hashRows } from '../../columns/hash.ts';
-import { ascendsStrictly } from '../../columns/locate.ts';
+import { keysAscend } from '../../columns/ordinals.ts';
 import { sliceBatch } from '../../columns/slice.ts';
 import { rowsByGroup, sortByKey } from '../../columns/sort.ts';
 import { allRows, takeBatch } from '../../columns/take.ts';
@@ -40,7 +40,7 @@ export interface ScatterPlan {
 }
 
 export function reduceSorted({ layout, reduce }: Omit<ScatterPlan, 'route'>, sorted: Batch): Batch {
-  if (!reduce || ascendsStrictly(sorted.length, comparator(pick(sorted, layout.key ?? []).columns))) return sorted;
+  if (!reduce || keysAscend(pick(sorted, layout.key ?? []))) return sorted;
   return reduce(sorted);
 }
 

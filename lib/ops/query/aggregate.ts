@@ -14,8 +14,8 @@ import {
 } from '../../core/types.ts';
 import { call } from '../../expr/calls.ts';
 import { adapt, castTo } from '../../expr/coerce.ts';
-import type { ExprOf } from '../../expr/expr.ts';
-import { columnExpr, type Expr, literalExpr } from '../../expr/index.ts';
+import { type ExprOf, replaceColumns } from '../../expr/expr.ts';
+import { columnExpr, columnsOf, type Expr, literalExpr } from '../../expr/index.ts';
 import { isNullLiteral } from '../../expr/literal.ts';
 import { arithmetic } from '../../expr/operators.ts';
 import type { FormOf } from '../../spec/query/syntax.ts';
@@ -27,8 +27,11 @@ import type { Measure } from './measures.ts';
 import { groupingKey, orderingKey } from './order.ts';
 import { inboxSplit, readerOf } from './reader.ts';
 import { columnValues, computedScan, derived, fieldsOfTypes, listed, placeIn, projected, united } from './relations.ts';
+import { isFormula } from './small-sums.ts';
 
-const findMeasures = finderBy<Measure, number | undefined>(({ column }) => column);
+const findMeasures = finderBy<Measure, number | undefined>((measure) =>
+  'column' in measure ? measure.column : undefined,
+);
 const placeMeasure = placerBy((measure: Measure) => JSON.stringify(measure));
 
 /** Groups are often few, so partitions are few too, and one that turns out large is cut into ranges of keys. */
@@ -51,7 +54,7 @@ class Aggregation {
   add({ name, args }: Omit<AggregateCall, 'distinct'>): Expr {
     const [value, by = value] = args;
     if (name === 'count') {
-      const count = this.#measure({ fn: 'count', type: BIGINT, column: value && this.#input(value) });
+      const count = this.#measure({ fn: 'count', type: BIGINT, columns: value ? [this.#input(value)] : [] });
       return call('coalesce', [count, literalExpr(0n, BIGINT)]);
     }
     if (name !== 'sum' && name !== 'avg')
@@ -61,9 +64,11 @@ class Aggregation {
     const type: DataType = isFloating(number.type)
       ? DOUBLE
       : { kind: 'decimal', precision: MAX_DECIMAL_PRECISION, scale: scaleOf(number.type) };
-    const sum = this.#measure({ fn: 'sum', type, column: this.#input(number) });
+    const placed = (expr: Expr): Expr => columnExpr(this.#input(expr), expr.type);
+    const summed = isFormula(number) ? replaceColumns(number, placed) : placed(number);
+    const sum = this.#measure({ fn: 'sum', type, value: summed });
     if (name === 'sum') return isInteger(number.type) ? { ...castTo(sum, BIGINT), text: 'sum' } : sum;
-    const count = this.#measure({ fn: 'count', type: BIGINT, column: this.#input(number) });
+    const count = this.#measure({ fn: 'count', type: BIGINT, columns: columnsOf(summed) });
     return arithmetic('/', castTo(sum, DOUBLE), castTo(count, DOUBLE));
   }
 
@@ -79,9 +84,9 @@ class Aggregation {
     const { keyCount, measures } = this;
     return measures.map((measure, i) => {
       const { fn, type } = measure;
-      if (fn === 'count' || fn === 'sum') return { fn: 'sum', type, column: keyCount + i };
-      const by =
-        findMeasures(measures, measure.by).find((at) => measures[at].fn === fn && measures[at].by === measure.by) ?? -1;
+      if (fn === 'count' || fn === 'sum') return { fn: 'sum', type, value: columnExpr(keyCount + i, type) };
+      const isOwn = (other: Measure): boolean => other.fn === fn && other.by === measure.by;
+      const by = findMeasures(measures, measure.by).find((at) => isOwn(measures[at])) ?? -1;
       return { fn, type, column: keyCount + i, by: keyCount + by };
     });
   }

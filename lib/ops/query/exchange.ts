@@ -1,5 +1,5 @@
 import { BATCH_ROWS, type Batch, pick } from '../../columns/column.ts';
-import { piecesOf } from '../../columns/slice.ts';
+import { sliceBatch } from '../../columns/slice.ts';
 import { sortByKey } from '../../columns/sort.ts';
 import { takeBatch } from '../../columns/take.ts';
 import { MiB } from '../../core/units.ts';
@@ -10,7 +10,8 @@ import { type Inbox, inboxesOf, runBytes, type ShuffleLayout, type ShuffleRun } 
 import { routeByHash, Scatter, type ScatterPlan } from '../../job/shuffle/scatter.ts';
 import type { TaskKind } from '../../job/task.ts';
 import type { Direction } from '../../spec/query/syntax.ts';
-import type { Scan, Split } from '../../table/relation.ts';
+import { withErrorContext } from '../../table/error-context.ts';
+import type { Scan, SourceBatch, Split } from '../../table/relation.ts';
 import type { JoinSources } from '../join/plan.ts';
 import { aggregateBatch, type Measure } from './measures.ts';
 import { sortKeyColumns } from './sort-key.ts';
@@ -18,6 +19,8 @@ import { sortKeyColumns } from './sort-key.ts';
 /** A consumer should get about this many bytes. */
 const INBOX_BYTES = 128 * MiB;
 const MAX_PARTITIONS = 8192;
+/** The usual row group is aggregated in one piece. */
+const PIECE_ROWS = 2 * BATCH_ROWS;
 
 /**
  * A shuffle of sorted runs, which is how a query groups, numbers and sorts rows. Its producers and consumers hold only
@@ -57,7 +60,11 @@ export function exchangeTask(sources: JoinSources): TaskKind<ExchangePlan, Split
     run: (context, plan, splits) =>
       Scatter.using(context, scatterPlanOf(plan), async (send) => {
         for await (const batch of sources.read(context, plan.reader, splits)) {
-          for (const rows of piecesOf(batch, BATCH_ROWS)) await send(prepared(plan, rows));
+          for (let start = 0; start < batch.length; start += PIECE_ROWS) {
+            const rows = sliceBatch(batch, start, Math.min(start + PIECE_ROWS, batch.length));
+            const origin: SourceBatch['origin'] = batch.origin && ((row) => batch.origin?.(start + row) ?? {});
+            await send(withErrorContext(undefined, origin, () => prepared(plan, rows)));
+          }
         }
       }),
   };

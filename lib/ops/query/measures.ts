@@ -1,22 +1,26 @@
-import { type Batch, type Column, fixedColumn, strideOf, wordsOf } from '../../columns/column.ts';
+import { type Batch, type Column, eitherNull, fixedColumn, strideOf, wordsOf } from '../../columns/column.ts';
 import { presentComparator } from '../../columns/compare.ts';
 import { take } from '../../columns/take.ts';
 import { valueAt } from '../../columns/values.ts';
 import { invalid } from '../../core/errors.ts';
+import { callKernel, Room } from '../../core/kernels.ts';
 import { BIGINT, type DataType, isFloating, MAX_DECIMAL_PRECISION, rangeOf } from '../../core/types.ts';
+import { evaluate } from '../../expr/index.ts';
 import { doublesOf } from '../../expr/operand.ts';
 import { findGroups } from './groups.ts';
+import { type Sum, smallSums } from './small-sums.ts';
 
 /** A sum whose highest word is smaller than this has at most 38 digits. */
 const SAFE_HIGH_WORD = Math.floor(1e38 / 2 ** 96) - 1;
 
 /**
  * One column of an aggregation's state. Each passes over NULL, and the states of two sets of rows merge into that of
- * both. `least` and `greatest` give `column` from the row that has the extreme value of `by`.
+ * both. `count` counts the rows in which none of `columns` is NULL. `least` and
+ * `greatest` give `column` from the row that has the extreme value of `by`.
  */
 export type Measure = { type: DataType } & (
-  | { fn: 'count'; column?: number }
-  | { fn: 'sum'; column: number }
+  | { fn: 'count'; columns: number[] }
+  | ({ fn: 'sum' } & Sum)
   | { fn: 'least' | 'greatest'; column: number; by: number }
 );
 
@@ -27,17 +31,28 @@ export function aggregateBatch(batch: Batch, keyCount: number, measures: readonl
   const { length } = firstRows;
   let sizes: Int32Array | undefined;
   const countsOf = (nulls: Uint8Array | undefined): Int32Array => {
-    if (nulls) return countRows(groups, nulls, new Int32Array(length));
-    sizes ??= countRows(groups, undefined, new Int32Array(length));
+    if (nulls) return countRows(groups, nulls, length);
+    sizes ??= countRows(groups, undefined, length);
     return sizes;
   };
+  const small = smallSums(
+    batch,
+    measures.filter((measure) => measure.fn === 'sum'),
+    groups,
+    length,
+  );
   const states = measures.map((measure): Column => {
-    if (measure.fn === 'count') return countColumn(countsOf(batch.columns[measure.column ?? -1]?.nulls));
-    const column = batch.columns[measure.column];
+    if (measure.fn === 'count') {
+      const masks = measure.columns.map((position) => batch.columns[position].nulls);
+      return countColumn(countsOf(masks.reduce(eitherNull, undefined)));
+    }
     if (measure.fn !== 'sum') {
       const rows = extremeRows(groups, length, batch.columns[measure.by], measure.fn === 'least' ? -1 : 1);
-      return { ...take(column, rows), type: measure.type };
+      return { ...take(batch.columns[measure.column], rows), type: measure.type };
     }
+    const totals = small.get(measure);
+    if (totals) return totals;
+    const column = evaluate(measure.value, batch);
     const nulls = column.nulls && Uint8Array.from(countsOf(column.nulls), (count) => Number(count === 0));
     const sums = isFloating(measure.type)
       ? addDoubles(groups, doublesOf(column), column.nulls, new Float64Array(length))
@@ -47,9 +62,10 @@ export function aggregateBatch(batch: Batch, keyCount: number, measures: readonl
   return { length, columns: [...keys.map((key) => take(key, firstRows)), ...states] };
 }
 
-function countRows(groups: Int32Array, nulls: Uint8Array | undefined, counts: Int32Array): Int32Array {
-  for (let row = 0; row < groups.length; row++) counts[groups[row]] += nulls === undefined ? 1 : nulls[row] ^ 1;
-  return counts;
+function countRows(groups: Int32Array, nulls: Uint8Array | undefined, length: number): Int32Array {
+  const counts = Room.forWords(length);
+  callKernel('countGroups', groups, nulls, counts);
+  return counts.copyOfWords();
 }
 
 function countColumn(counts: Int32Array): Column {
@@ -87,8 +103,9 @@ function exactSums(groups: Int32Array, length: number, column: Column, type: Dat
   const from = strideOf(column.type);
   const to = strideOf(type);
   const words = new Int32Array(length * to);
-  const sums = new Float64Array(length * from);
-  ADD_WORDS[from](groups, wordsOf(column), column.nulls, sums);
+  const room = new Room(length * from * Float64Array.BYTES_PER_ELEMENT);
+  callKernel('addWords', groups, wordsOf(column), from, column.nulls, room);
+  const sums = new Float64Array(room.copyOfWords().buffer);
   const carries = new Float64Array(length);
   for (let word = 0; word < to; word++) {
     if (word < from) addEach(sums.subarray(word), from, carries);
@@ -97,38 +114,6 @@ function exactSums(groups: Int32Array, length: number, column: Column, type: Dat
   }
   return words;
 }
-
-type Adder = (groups: Int32Array, words: Int32Array, nulls: Uint8Array | undefined, sums: Float64Array) => void;
-
-/** The loop for each number of words in a value. Only the highest word has a sign, and most high words are 0. */
-const ADD_WORDS: Record<number, Adder> = {
-  1(groups, words, nulls, sums) {
-    for (let row = 0, end = groups.length; row < end; row++) {
-      if (nulls === undefined || nulls[row] === 0) sums[groups[row]] += words[row];
-    }
-  },
-  2(groups, words, nulls, sums) {
-    for (let row = 0, end = groups.length; row < end; row++) {
-      if (nulls !== undefined && nulls[row] === 1) continue;
-      const first = groups[row] << 1;
-      const high = words[(row << 1) | 1];
-      sums[first] += words[row << 1] >>> 0;
-      if (high !== 0) sums[first | 1] += high;
-    }
-  },
-  4(groups, words, nulls, sums) {
-    for (let row = 0, end = groups.length; row < end; row++) {
-      if (nulls !== undefined && nulls[row] === 1) continue;
-      const first = groups[row] << 2;
-      const at = row << 2;
-      sums[first] += words[at] >>> 0;
-      sums[first | 1] += words[at | 1] >>> 0;
-      if ((words[at | 2] | words[at | 3]) === 0) continue;
-      sums[first | 2] += words[at | 2] >>> 0;
-      sums[first | 3] += words[at | 3];
-    }
-  },
-};
 
 function addEach(numbers: Float64Array, stride: number, sums: Float64Array): void {
   for (let group = 0; group < sums.length; group++) sums[group] += numbers[group * stride];

@@ -2,6 +2,7 @@ import { type BytesColumn, type Column, fixedColumn, strideOf } from '../../../c
 import { firstWhere } from '../../../columns/compare.ts';
 import { concat, concatArrays } from '../../../columns/concat.ts';
 import { canKeep, lookUp } from '../../../columns/dictionary.ts';
+import { gatherWords } from '../../../columns/gather.ts';
 import { compose, countedFrom } from '../../../columns/positions.ts';
 import { Scratch } from '../../../columns/scratch.ts';
 import { take } from '../../../columns/take.ts';
@@ -11,18 +12,17 @@ import type { Chunk } from '../chunk.ts';
 import { type ChunkMetadata, Encoding, Physical, type SchemaElement } from '../metadata.ts';
 import { fixedSize, fromPhysical, physicalType } from '../physical.ts';
 import { type FileColumn, isLeaf } from '../read-schema.ts';
-import { BitReader, bitWidth, NARROW_BITS } from './bits.ts';
 import { canDecompress } from './compression.ts';
-import { readDeltas } from './delta.ts';
+import { decodeDeltas } from './delta.ts';
 import { decodeDeltaBytes, decodeDeltaLengths } from './delta-bytes.ts';
-import { decodeHybrid, expandHybrid, pickHybrid, repeatsOnly } from './hybrid.ts';
+import { bitWidth, decodeHybrid, repeatsOnly } from './hybrid.ts';
 import { assemble, countOf, type Depth, type Leaf, leavesOf } from './nesting.ts';
 import { firstPage, type Page, pagesOf } from './pages.ts';
 import { decodePlain } from './plain.ts';
 
 const ENCODINGS: readonly number[] = Object.values(Encoding);
 
-/** This buffer holds a page whose values are all copied out of it. */
+/** This buffer holds a page's indexes until their entries are looked up. */
 const scratch = new Scratch();
 
 /** Whether `decodeFlat` knows a chunk's codec and encodings. */
@@ -119,9 +119,10 @@ function decodeLeaf(pages: Iterable<Page>, decoder: ValueDecoder, depth: Depth):
 }
 
 export function decodeLevels(bytes: Uint8Array, greatest: number, count: number): Int32Array {
-  if (greatest === 0) return new Int32Array(count);
-  const levels = decodeHybrid(bytes, bitWidth(greatest), count);
-  if (!allBelow(levels, greatest + 1)) throw new Error('a value lies deeper than its type allows');
+  const levels = new Int32Array(count);
+  if (greatest > 0 && !decodeHybrid(bytes, bitWidth(greatest), greatest + 1, levels)) {
+    throw new Error('a value lies deeper than its type allows');
+  }
   return levels;
 }
 
@@ -154,22 +155,14 @@ export class ValueDecoder {
 
   /** Gives the positions in the dictionary of a page's `count` values, if the page has such. */
   indexes({ encoding, values }: Pick<Page, 'encoding' | 'values'>, count: number): Int32Array | undefined {
-    const isIndexed = encoding === Encoding.rleDictionary || encoding === Encoding.plainDictionary;
-    if (!isIndexed) return undefined;
-    const indexes = decodeHybrid(scratch.withSlack(values.subarray(1)), values[0], count);
-    if (!allBelow(indexes, this.#dictionary?.length ?? 0)) throw new Error('an index lies outside its dictionary');
-    return indexes;
+    return isIndexed(encoding) ? this.#readIndexes(values, new Int32Array(count)) : undefined;
   }
 
   /** Decodes all `count` values of a page, or those at some positions, where -1 gives NULL. */
   decode({ encoding, values }: Pick<Page, 'encoding' | 'values'>, count: number, positions?: Int32Array): Column {
     const wanted = (column: Column): Column => (positions ? take(column, positions) : column);
     if (count === 0) return wanted(fromValues(this.#type, []));
-    if (this.#dictionary && (encoding === Encoding.rleDictionary || encoding === Encoding.plainDictionary)) {
-      const column = this.#lookUp(this.#dictionary, values, count, positions);
-      if (!column) throw new Error('an index lies outside its dictionary');
-      return column;
-    }
+    if (this.#dictionary && isIndexed(encoding)) return this.#lookUp(this.#dictionary, values, count, positions);
     return fromPhysical(wanted(decodePhysical(values, encoding, this.#element, count)), this.#element, this.#type);
   }
 
@@ -181,48 +174,43 @@ export class ValueDecoder {
       : undefined;
   }
 
-  /** Turns a page of indexes into their entries. The result is undefined where the dictionary lacks one. */
-  #lookUp(dictionary: Column, page: Uint8Array, count: number, positions: Int32Array | undefined): Column | undefined {
-    const width = page[0];
-    const runs = scratch.withSlack(page.subarray(1));
-    const narrow = width <= NARROW_BITS;
-    if (narrow && positions) {
-      const picked = pickHybrid(runs, width, count, positions);
-      return allBelow(picked, dictionary.length, -1) ? this.entriesAt(dictionary, picked) : undefined;
-    }
-    if (narrow && dictionary.layout === 'fixed' && strideOf(dictionary.type) <= 2) {
-      const stride = strideOf(dictionary.type);
-      const words = this.#room(count, stride);
-      return expandHybrid(runs, width, dictionary.words, stride, words)
-        ? fixedColumn(dictionary.type, words)
-        : undefined;
-    }
-    const indexes = decodeHybrid(runs, width, count);
-    return allBelow(indexes, dictionary.length)
-      ? this.entriesAt(dictionary, positions ? compose(indexes, positions) : indexes)
-      : undefined;
+  #readIndexes(page: Uint8Array, indexes: Int32Array): Int32Array {
+    if (decodeHybrid(page.subarray(1), page[0], this.#dictionary?.length ?? 0, indexes)) return indexes;
+    throw new Error('an index lies outside its dictionary');
+  }
+
+  /** Turns a page of indexes into their entries. */
+  #lookUp(dictionary: Column, page: Uint8Array, count: number, positions: Int32Array | undefined): Column {
+    const indexes = this.#readIndexes(page, scratch.words(count));
+    if (positions) return this.entriesAt(dictionary, gatherWords(indexes, 1, positions, -1));
+    if (dictionary.layout !== 'fixed') return this.entriesAt(dictionary, new Int32Array(indexes));
+    const stride = strideOf(dictionary.type);
+    return fixedColumn(dictionary.type, gatherWords(dictionary.words, stride, indexes, 0, this.#room(count, stride)));
   }
 
   entriesAt(dictionary: Column, indexes: Int32Array): Column {
     return this.#keepsDictionary ? lookUp(dictionary as BytesColumn, indexes) : take(dictionary, indexes);
   }
 
-  #room(count: number, stride: number): Int32Array {
-    if (this.#rowCount === 0) return new Int32Array(count * stride);
+  #room(count: number, stride: number): Int32Array | undefined {
+    if (this.#rowCount === 0 || this.#rowCount === count) return undefined;
     this.#words ??= new Int32Array(this.#rowCount * stride);
     this.#used += count * stride;
     return this.#words.subarray(this.#used - count * stride, this.#used);
   }
 }
 
+function isIndexed(encoding: number): boolean {
+  return encoding === Encoding.rleDictionary || encoding === Encoding.plainDictionary;
+}
+
 function decodePhysical(bytes: Uint8Array, encoding: number, element: SchemaElement, count: number): Column {
   const type = physicalType(element);
   const stride = strideOf(type);
   const is = (...physical: number[]): boolean => physical.includes(element.type as number);
-  if (encoding === Encoding.plain)
-    return decodePlain(is(Physical.bytes) ? scratch.withSlack(bytes) : bytes, element, count);
+  if (encoding === Encoding.plain) return decodePlain(bytes, element, count);
   if (encoding === Encoding.delta && is(Physical.int32, Physical.int64)) {
-    return fixedColumn(type, readDeltas(new BitReader(scratch.withSlack(bytes)), stride, count));
+    return fixedColumn(type, decodeDeltas(bytes, stride, count).words);
   }
   if (encoding === Encoding.deltaLengths && is(Physical.bytes)) return decodeDeltaLengths(bytes, count);
   if (encoding === Encoding.deltaBytes && is(Physical.bytes, Physical.fixed)) return decodeDeltaBytes(bytes, count);
@@ -242,9 +230,4 @@ function interleave(streams: Uint8Array, count: number): Uint8Array {
     for (let to = stream; to < bytes.length; to += size) bytes[to] = streams[from++];
   }
   return bytes;
-}
-
-function allBelow(numbers: Int32Array, limit: number, least = 0): boolean {
-  for (let i = 0; i < numbers.length; i++) if (numbers[i] < least || numbers[i] >= limit) return false;
-  return true;
 }

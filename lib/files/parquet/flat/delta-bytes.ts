@@ -1,24 +1,21 @@
 import { type BytesColumn, bytesColumn, viewOf } from '../../../columns/column.ts';
+import { copySpan } from '../../../columns/slack.ts';
 import { usedBytes } from '../../../columns/slice.ts';
-import { copySpan } from '../../../columns/take.ts';
 import { BYTES } from '../../../core/types.ts';
-import { BitReader } from './bits.ts';
-import { readDeltas } from './delta.ts';
-import { encodeFirstAndRest } from './delta-writer.ts';
+import { decodeDeltas, encodeFirstAndRest } from './delta.ts';
 
 /** DELTA_LENGTH_BYTE_ARRAY has all the lengths, and then all the bytes. */
 export function decodeDeltaLengths(page: Uint8Array, count: number): BytesColumn {
-  const reader = new BitReader(page);
-  const offsets = offsetsOf(readDeltas(reader, 1, count));
-  const start = reader.skip(offsets[count]);
-  return bytesColumn(BYTES, offsets, page.subarray(start, start + offsets[count]));
+  const { words, rest } = decodeDeltas(page, 1, count);
+  const offsets = offsetsOf(words);
+  if (offsets[count] > rest.length) throw new Error('a page ends too soon');
+  return bytesColumn(BYTES, offsets, rest.subarray(0, offsets[count]));
 }
 
 /** DELTA_BYTE_ARRAY says how much of each value is the start of the one before, and then has the rest of each. */
 export function decodeDeltaBytes(page: Uint8Array, count: number): BytesColumn {
-  const reader = new BitReader(page);
-  const shared = readDeltas(reader, 1, count);
-  const rests = decodeDeltaLengths(page.subarray(reader.position), count);
+  const { words: shared, rest } = decodeDeltas(page, 1, count);
+  const rests = decodeDeltaLengths(rest, count);
   const offsets = offsetsOf(wholeLengths(shared, rests.offsets));
   const bytes = new Uint8Array(offsets[count]);
   const source = viewOf(rests.bytes);

@@ -24,12 +24,11 @@ import { decimalsToBytes, toPhysical } from '../physical.ts';
 import { isLeaf, readSchema } from '../read-schema.ts';
 import { withNanCount } from '../statistics.ts';
 import { leafElement, withRoot } from '../write-schema.ts';
-import { bitWidth } from './bits.ts';
 import { ChunkBuilder } from './chunk-builder.ts';
+import { encodeDeltas } from './delta.ts';
 import { encodeSharedPrefix } from './delta-bytes.ts';
-import { encodeDelta } from './delta-writer.ts';
 import { buildDictionary, type Entries } from './dictionary.ts';
-import { encodeHybrid, encodeRepeat } from './hybrid.ts';
+import { bitWidth, encodeHybrid, encodeRepeat } from './hybrid.ts';
 import { countOf, leavesOf } from './nesting.ts';
 import { encodePlain } from './plain.ts';
 import { shred } from './shred.ts';
@@ -197,6 +196,6 @@ function encodeValues(
     return [Encoding.deltaBytes, ...encodeSharedPrefix(prefix, values as BytesColumn)];
   const integers = element.type === Physical.int32 || element.type === Physical.int64;
   const deltas =
-    integers && mayUseDeltas ? encodeDelta(wordsOf(values), strideOf(values.type), valueScratch) : undefined;
+    integers && mayUseDeltas ? encodeDeltas(wordsOf(values), strideOf(values.type), valueScratch) : undefined;
   return deltas ? [Encoding.delta, deltas] : [Encoding.plain, encodePlain(values, element, valueScratch)];
 }

@@ -1,8 +1,8 @@
 import { mapValues } from '../../../columns/cast.ts';
 import { type BytesColumn, type Column, fixedColumn, strideOf, viewOf, wordsOf } from '../../../columns/column.ts';
-import { murmurFinish, murmurMix, murmurScramble } from '../../../columns/murmur.ts';
 import { constant } from '../../../columns/take.ts';
 import { civilFromDays, floorDivide, SECONDS_PER_DAY } from '../../../core/calendar.ts';
+import { murmurFinish, murmurMix, murmurScramble } from '../../../core/murmur.ts';
 import {
   BIGINT,
   BYTES,

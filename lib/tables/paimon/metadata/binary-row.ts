@@ -6,7 +6,7 @@ import {
   int64s,
   strideOf,
 } from '../../../columns/column.ts';
-import { copyBytes } from '../../../columns/take.ts';
+import { copyBytes } from '../../../columns/slack.ts';
 import { floorDivide } from '../../../core/calendar.ts';
 import { type DataType, scaleOf, type Value } from '../../../core/types.ts';
 

@@ -1,6 +1,6 @@
 import { type Batch, type Column, strideOf, wordsOf } from '../../../columns/column.ts';
-import { murmurFinish, murmurMix } from '../../../columns/murmur.ts';
 import { valueReader } from '../../../columns/values.ts';
+import { murmurFinish, murmurMix } from '../../../core/murmur.ts';
 import { encodeRows } from '../metadata/binary-row.ts';
 import type { TableLayout } from '../metadata/layout.ts';
 

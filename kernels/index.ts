@@ -1,0 +1,15 @@
+/**
+ * The loops over rows that most jobs spend their time in, in AssemblyScript. As WebAssembly they are fast from their first
+ * call, and all threads share their machine code, where each thread would warm up its own copy of a JavaScript loop.
+ */
+
+export * from './columns/formula';
+export * from './columns/gather';
+export * from './columns/groups';
+export { ascendsStrictly, findExtremes, makeOrdinals, mergeOrdinals } from './columns/integers';
+export * from './columns/select';
+export * from './columns/sort';
+export * from './parquet/delta';
+export * from './parquet/dictionary';
+export * from './parquet/hybrid';
+export * from './parquet/plain';
