@@ -6,7 +6,8 @@
 export * from './columns/formula';
 export * from './columns/gather';
 export * from './columns/groups';
-export { ascendsStrictly, findExtremes, makeOrdinals, mergeOrdinals } from './columns/integers';
+export { findExtremes } from './columns/integers';
+export * from './columns/keys';
 export * from './columns/select';
 export * from './columns/sort';
 export * from './parquet/delta';

@@ -1,6 +1,10 @@
 import { Bytes, viewAs, Words } from '../memory';
 
-/** Each kernel lists some rows in `kept`, and returns their number. None branches, since the rows follow no pattern. */
+/** Kernels that list rows. Those that choose rows fill `kept` and return their number, and do not branch, since the rows follow no pattern. */
+
+export function countUp(rows: Words): void {
+  for (let row = 0, end = rows.length; row < end; row++) rows[row] = row;
+}
 
 /** The rows whose flag is `value`, or those whose flag differs from it. A flag takes a byte or a word. */
 export function selectFlags(flags: Words, flagSize: i32, value: i32, differs: bool, kept: Words): i32 {

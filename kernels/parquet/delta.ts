@@ -1,5 +1,5 @@
 import { Bytes, viewAs, Words } from '../memory';
-import { bitWidth, maskOf, numberAt, packedSize, writePacked } from './bits';
+import { bitWidth, maskOf, numberAt, packedSize, unpack, writePacked } from './bits';
 import { bytesPassed, openPage, readVarint, readZigzag, skipPadding, take, writeVarint, writeZigzag } from './cursor';
 
 /** Reads and writes DELTA_BINARY_PACKED, for integers of one or two words. */
@@ -9,7 +9,7 @@ const MINIBLOCK_VALUES = 128;
 const BLOCK_VALUES = MINIBLOCKS * MINIBLOCK_VALUES;
 /** Steps within this limit never overflow, so every reader agrees on them, and they pack into 31 bits. */
 const MAX_STEP: i64 = (1 << 30) - 1;
-/** The steps of the block that is being written, as words. */
+/** The steps of the block that is being read or written, as words. */
 const STEPS = memory.data(4 * BLOCK_VALUES, 16);
 
 /** Fills `words`, and returns the number of bytes that they took. */
@@ -45,11 +45,18 @@ function readBlocks<T>(values: StaticArray<T>): void {
 }
 
 function addSteps<T>(from: usize, width: i32, least: i64, values: StaticArray<T>, start: i32, end: i32): void {
-  const mask = maskOf(width);
   let value = i64(values[start - 1]);
-  for (let row = start, bit: u64 = 0; row < end; row++, bit += width) {
-    value += least + numberAt(from, bit, mask);
-    values[row] = value as T;
+  if (width <= 32 && end - start <= BLOCK_VALUES) {
+    unpack(from, width, STEPS, end - start);
+    for (let row = start, at = STEPS; row < end; row++, at += 4) {
+      value += least + i64(load<u32>(at));
+      values[row] = value as T;
+    }
+  } else {
+    for (let row = start, bit: u64 = 0; row < end; row++, bit += width) {
+      value += least + numberAt(from, bit, maskOf(width));
+      values[row] = value as T;
+    }
   }
 }
 

@@ -161,9 +161,16 @@ export function valueBytes(column: BytesColumn): number {
 const expandedSizes = new WeakMap<Dictionary, number>();
 
 function expandedBytes(dictionary: Dictionary): number {
-  const size = expandedSizes.get(dictionary) ?? callKernel('addSizes', dictionary.entries.offsets, dictionary.indexes);
+  const size = expandedSizes.get(dictionary) ?? measureExpansion(dictionary);
   expandedSizes.set(dictionary, size);
   return size;
+}
+
+/** Flags and codes often have one size, so that their rows need only be counted. */
+function measureExpansion({ entries: { offsets }, indexes }: Dictionary): number {
+  const first = offsets[1] - offsets[0];
+  const isEven = offsets.every((offset, entry) => offset === offsets[0] + entry * first);
+  return isEven && !indexes.includes(-1) ? first * indexes.length : callKernel('addSizes', offsets, indexes);
 }
 
 /** Refuses a column that is too large for its 32-bit offsets, which would wrap in silence. */

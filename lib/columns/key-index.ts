@@ -1,13 +1,39 @@
 import { BIGINT } from '../core/types.ts';
-import { type Column, eitherNull, fixedColumn, isWordInteger, strideOf, wordsOf } from './column.ts';
+import { type Batch, type Column, eitherNull, fixedColumn, isWordInteger, strideOf, wordsOf } from './column.ts';
 import { type Comparator, comparator } from './compare.ts';
 import { hashRows, hashWords } from './hash.ts';
+import { isUsualKey, keysAscend, mergeKeys } from './locate.ts';
 
 const NONE = -1;
 
-/** A hash table over the keys of some rows. NULL is a key like any other; callers that follow SQL leave it out. */
+/**
+ * Finds keys among some rows. NULL is a key like any other; callers that follow SQL leave it out. Both sides often come
+ * sorted, and then they are merged, and no hash table is built.
+ */
 export class KeyIndex {
   /** For each row, the next row with the same key, or -1. */
+  readonly next: Int32Array;
+  readonly #keys: Batch;
+  readonly #isSorted: boolean;
+  #table: HashTable | undefined;
+
+  constructor(columns: readonly Column[], length: number) {
+    this.#keys = { length, columns };
+    this.#isSorted = isUsualKey(this.#keys) && keysAscend(this.#keys);
+    this.#table = this.#isSorted ? undefined : new HashTable(columns, length);
+    this.next = this.#table?.next ?? new Int32Array(length).fill(NONE);
+  }
+
+  /** For each of other rows, the first indexed row with its key, or -1. */
+  find(columns: readonly Column[], length: number): Int32Array {
+    const merged = this.#isSorted ? mergeKeys({ length, columns }, this.#keys, false) : undefined;
+    if (merged) return merged;
+    this.#table ??= new HashTable(this.#keys.columns, this.#keys.length);
+    return this.#table.find(columns, length);
+  }
+}
+
+class HashTable {
   readonly next: Int32Array;
   readonly #keys: readonly Column[];
   /** The table uses open addressing. A slot is two words: a key's hash, then its first row or -1. */
@@ -26,7 +52,6 @@ export class KeyIndex {
     this.next = next;
   }
 
-  /** For each of other rows, the first indexed row with its key, or -1. */
   find(columns: readonly Column[], length: number): Int32Array {
     // A pair that packs to NULL matches nothing, since the index is packed only if it has none.
     const keys = columns.length > this.#keys.length ? [packPair(columns) as Column] : columns;

@@ -11,11 +11,11 @@ import { gatherWords } from './gather.ts';
 
 type Flags = Int32Array | Uint8Array;
 
-let counting = new Int32Array();
+let counting: Int32Array = new Int32Array();
 
 /** The positions from 0 up to `length`. */
 export function everyRow(length: number): Int32Array {
-  if (length > counting.length) counting = countUp(new Int32Array(2 ** Math.ceil(Math.log2(length))));
+  if (length > counting.length) counting = countUp(2 ** Math.ceil(Math.log2(length)));
   return counting.subarray(0, length);
 }
 
@@ -54,9 +54,10 @@ export function numberRows(target: Int32Array, rows: Int32Array, first: number):
   for (let i = 0; i < rows.length; i++) target[rows[i]] = first + i;
 }
 
-function countUp(rows: Int32Array): Int32Array<ArrayBuffer> {
-  for (let row = 0; row < rows.length; row++) rows[row] = row;
-  return rows as Int32Array<ArrayBuffer>;
+function countUp(length: number): Int32Array {
+  const rows = Room.forWords(length);
+  callKernel('countUp', rows);
+  return rows.copyOfWords();
 }
 
 function subtract(positions: Int32Array, start: number, moved: Int32Array): Int32Array {

@@ -12,13 +12,13 @@ import { KiB, MiB } from './units.ts';
 const STEP_BYTES = 20 * MiB;
 /**
  * V8 begins a full collection when heap and arrays together have grown to a multiple of the last heap. That multiple is 4
- * while the heap's old generation takes in several megabytes a second, and otherwise falls to 1.1. So one ballast makes
- * the heap larger, and another is replaced at each step.
+ * while the heap's old generation takes in several megabytes a second, and otherwise falls to 1.1. So a ballast in that
+ * generation is replaced at each step.
  */
-const BALLAST_BYTES = { kept: 12 * MiB, replaced: 384 * KiB };
+const BALLAST_BYTES = 384 * KiB;
 const FULL_STEP_BYTES = 24 * MiB;
 
-const ballast: { kept?: number[]; replaced?: number[] } = {};
+const ballast: { array?: number[] } = {};
 let collect: NodeJS.GCFunction | undefined;
 let least = Infinity;
 let leastSinceFull = Infinity;
@@ -28,8 +28,7 @@ export function collectYoungArrays(): void {
   const held = getHeapStatistics().external_memory;
   least = Math.min(least, held);
   if (held - least < STEP_BYTES) return;
-  ballast.kept ??= doubles(BALLAST_BYTES.kept);
-  ballast.replaced = doubles(BALLAST_BYTES.replaced);
+  ballast.array = doubles(BALLAST_BYTES);
   collect ??= globalThis.gc ?? exposeCollector();
   collect?.({ type: 'minor' });
   least = getHeapStatistics().external_memory;

@@ -10,7 +10,7 @@ import {
 } from '../columns/column.ts';
 import { concat } from '../columns/concat.ts';
 import { groupRows, KeyIndex } from '../columns/key-index.ts';
-import { compose, everyRow, rowsOtherThan, setRows } from '../columns/positions.ts';
+import { compose, everyRow, rowsHolding, rowsOtherThan, setRows } from '../columns/positions.ts';
 import { rowsByGroup } from '../columns/sort.ts';
 import { respell } from '../columns/spelling.ts';
 import { rowsWhere, selectRows, take } from '../columns/take.ts';
@@ -42,13 +42,13 @@ export function evaluate(expr: Expr, batch: Batch): Column {
 export function matchingRows(condition: Expr, batch: Batch, skip?: Mask): Int32Array {
   const conjuncts = conjunctsOf(condition);
   const firstOther = conjuncts.findIndex((conjunct) => !isSimpleFilter(conjunct));
-  if (firstOther === 0) return rowsOutside(failures(conjuncts, batch, skip));
+  if (firstOther === 0) return rowsHolding(failures(conjuncts, batch, skip), 0);
   const filters = conjuncts.slice(0, firstOther < 0 ? undefined : firstOther).filter(isSimpleFilter);
-  const rows = applySimpleFilters(filters, batch.columns, skip ? rowsOutside(skip) : everyRow(batch.length));
+  const rows = applySimpleFilters(filters, batch.columns, skip ? rowsHolding(skip, 0) : everyRow(batch.length));
   if (firstOther < 0) return rows;
   const dropped = new Uint8Array(batch.length).fill(1);
   setRows(dropped, rows, 0);
-  return rowsOutside(failures(conjuncts.slice(firstOther), batch, dropped));
+  return rowsHolding(failures(conjuncts.slice(firstOther), batch, dropped), 0);
 }
 
 /** Evaluates an operand. A literal stays one row long. Rows in `skip` raise no errors, and have any value. */
@@ -158,16 +158,6 @@ function addFalseRows(mask: Uint8Array, truths: Int32Array): void {
   for (let row = 0; row < mask.length; row++) mask[row] |= +(truths[row] === 0);
 }
 
-function rowsOutside(mask: Uint8Array): Int32Array {
-  const rows = new Int32Array(mask.length);
-  let count = 0;
-  for (let row = 0; row < mask.length; row++) {
-    rows[count] = row;
-    count += +(mask[row] === 0);
-  }
-  return rows.subarray(0, count);
-}
-
 /** Evaluates AND, which a 0 decides, or OR, which a 1 does. Later conditions skip the rows that are decided. */
 function connect(conditions: readonly Expr[], decisive: number, batch: Batch, skip: Mask): Column {
   const { length } = batch;
@@ -200,7 +190,7 @@ function choose({ op, args, type }: ExprOf<'case' | 'coalesce'>, batch: Batch, s
     const branch = operandOf(args[i], batch, others);
     const step = spread(branch);
     const passed = op === 'coalesce' && !last ? branch.nulls : undefined;
-    const rows = passed ? rowsWhere(length, (row) => !others[row] && !passed[row & step]) : rowsOutside(others);
+    const rows = passed ? rowsWhere(length, (row) => !others[row] && !passed[row & step]) : rowsHolding(others, 0);
     const chosen = step ? take(branch, rows) : branch;
     for (let k = 0; k < rows.length; k++) {
       sources[rows[k]] = count + (k & step);

@@ -15,6 +15,7 @@ const MAX_FILES_AHEAD = 8;
 const AHEAD_SHARE = 1 / 16;
 /** From these sizes on, a job nearly always has a stage of several tasks. */
 const MANY_FILE_BYTES = 2 * MiB;
+const MANY_QUERY_BYTES = 64 * MiB;
 const MANY_ROWS = 2_000_000;
 
 /** Fetches the source's files while the job opens its table. A job on a folder does not, as it may replace them. */
@@ -76,17 +77,24 @@ function begin<Item>(items: AsyncIterable<Item>): AsyncIterableIterator<Item> {
 
 /** Has the runner get ready for tasks, if the job is about to go through files that are large together. */
 export function expectFiles(run: JobRun, files: readonly { size: number }[]): void {
-  if (sum(files, (file) => file.size) >= MANY_FILE_BYTES) expectTasks(run);
+  const { spec } = run.job;
+  const bytes = sum(files, (file) => file.size);
+  // Most queries of large files sum them up or join them.
+  const isLargeQuery = spec.op === 'read' && 'query' in spec.source && bytes >= MANY_QUERY_BYTES;
+  if (isLargeQuery || (writesRows(spec) && bytes >= MANY_FILE_BYTES)) expectTasks(run);
 }
 
 /** Has the runner get ready for tasks, if the job is about to read a large table that no condition prunes. */
 export function expectTable(run: JobRun, rows: number): void {
-  if (rows >= MANY_ROWS && !isFiltered(run.job.spec)) expectTasks(run);
+  if (rows >= MANY_ROWS && writesRows(run.job.spec) && !isFiltered(run.job.spec)) expectTasks(run);
 }
 
-function expectTasks({ job: { spec, mode }, environment }: JobRun): void {
-  const hasStages = 'target' in spec || (spec.op === 'read' && spec.out !== undefined);
-  if (hasStages && mode !== 'explain') environment.expectTasks?.();
+function expectTasks({ job, environment }: JobRun): void {
+  if (job.mode !== 'explain') environment.expectTasks?.();
+}
+
+function writesRows(spec: Spec): boolean {
+  return 'target' in spec || (spec.op === 'read' && spec.out !== undefined);
 }
 
 function isFiltered(part: Spec | ParsedSource): boolean {

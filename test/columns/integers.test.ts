@@ -2,11 +2,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { extremesOf } from '../../lib/columns/bounds.ts';
-import { comparator } from '../../lib/columns/compare.ts';
 import { KeyIndex } from '../../lib/columns/key-index.ts';
-import { findSorted } from '../../lib/columns/locate.ts';
-import { ordinalsOf } from '../../lib/columns/ordinals.ts';
-import { everyRow } from '../../lib/columns/positions.ts';
+import { findSorted, keysAscend } from '../../lib/columns/locate.ts';
 import { sortByKey } from '../../lib/columns/sort.ts';
 import { toValues } from '../../lib/columns/values.ts';
 import { range } from '../../lib/core/collections.ts';
@@ -49,18 +46,34 @@ test('extremes and order are those of the values', () => {
   fc.assert(property, seeded(600));
 });
 
-test('ordinals, where there are any, order rows of different batches', () => {
-  let found = 0;
+test('sorted keys of any size are located as their values are', () => {
   const property = fc.property(keys, ({ fields, rows, others }) => {
-    const [own, other] = [rows, others].map((each) => ordinalsOf(batchOf(fields, each).columns));
-    if (!own || !other) return;
-    found++;
-    const signs = (order: (i: number, j: number) => number) =>
-      rows.map((_, i) => others.map((_, j) => Math.sign(order(i, j))));
-    expect(signs((i, j) => own[i] - other[j])).toEqual(signs((i, j) => compareRows(rows[i], others[j])));
+    const sorted = rows.toSorted(compareRows);
+    const stored = sorted.filter((row, i) => i === 0 || compareRows(sorted[i - 1], row) < 0);
+    const sought = others.toSorted(compareRows);
+    const expected = sought.map((key) => {
+      const before = stored.filter((row) => compareRows(row, key) < 0).length;
+      return stored.some((row) => compareRows(row, key) === 0) ? before : ~before;
+    });
+    expect([...findSorted(batchOf(fields, sought), batchOf(fields, stored))]).toEqual(expected);
   });
   fc.assert(property, seeded(400));
-  expect(found).toBeGreaterThan(50);
+});
+
+test.each(['INT', 'BIGINT'])('one repeated or lower %s key anywhere ends an ascent', (type) => {
+  const fields = parseFields(`a ${type}, b ${type}`);
+  const keyOf = (n: number) => [Math.floor(n / 3), (n + 300) % 3].map((part) => (type === 'INT' ? part : BigInt(part)));
+  const rows = range(100).map((row) => keyOf(row - 50));
+  expect(keysAscend(batchOf(fields, rows))).toBe(true);
+  for (const [row, back] of range(99).flatMap((row) => [
+    [row + 1, 1],
+    [row + 1, 2],
+  ])) {
+    const broken = batchOf(fields, rows.with(row, keyOf(row - 50 - back)));
+    expect(keysAscend(broken)).toBe(false);
+    const found = new KeyIndex(batchOf(fields, rows).columns, 100).find(broken.columns, 100);
+    expect([...found]).toEqual(range(100).with(row, Math.max(row - back, -1)));
+  }
 });
 
 test('both indexes find the first equal row, whether or not the rows come sorted', () => {
@@ -79,17 +92,16 @@ test('a key is located at its row, or before the first greater one', () => {
   const numbers = (maxLength: number) => fc.array(fc.nat(300), { maxLength, size: 'max' });
   const property = fc.property(numbers(20), numbers(200), (wanted, stored) => {
     const [keys, rows] = [wanted, [...new Set(stored)]].map((each) => each.toSorted((a, b) => a - b));
-    const [left, right] = [keys, rows].map(
-      (each) =>
-        batchOf(
-          parseFields('n INT'),
-          each.map((n) => [n]),
-        ).columns,
+    const [left, right] = [keys, rows].map((each) =>
+      batchOf(
+        parseFields('n INT'),
+        each.map((n) => [n]),
+      ),
     );
     const expected = keys.map((key) =>
       rows.includes(key) ? rows.indexOf(key) : ~rows.filter((row) => row < key).length,
     );
-    expect([...findSorted(everyRow(keys.length), rows.length, comparator(left, right))]).toEqual(expected);
+    expect([...findSorted(left, right)]).toEqual(expected);
   });
   fc.assert(property, seeded(200));
 });

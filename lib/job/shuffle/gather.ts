@@ -3,7 +3,7 @@ import { decodeBlock } from '../../columns/block.ts';
 import { areLongRows, type Batch, batchBytes, pick } from '../../columns/column.ts';
 import { comparator, firstWhere } from '../../columns/compare.ts';
 import { concatBatches } from '../../columns/concat.ts';
-import { keysAscend } from '../../columns/ordinals.ts';
+import { keysAscend } from '../../columns/locate.ts';
 import { everyRow, rowsHolding } from '../../columns/positions.ts';
 import { sliceBatch } from '../../columns/slice.ts';
 import { sortByKey } from '../../columns/sort.ts';

@@ -3,7 +3,7 @@ import { areLongRows, type Batch, batchBytes, type Column, pick } from '../../co
 import { comparator, firstWhere } from '../../columns/compare.ts';
 import { concatArrays, concatBatches } from '../../columns/concat.ts';
 import { hashRows } from '../../columns/hash.ts';
-import { keysAscend } from '../../columns/ordinals.ts';
+import { keysAscend } from '../../columns/locate.ts';
 import { sliceBatch } from '../../columns/slice.ts';
 import { rowsByGroup, sortByKey } from '../../columns/sort.ts';
 import { allRows, takeBatch } from '../../columns/take.ts';

@@ -3,6 +3,7 @@ import { type Batch, type Column, fixedColumn, pick, wordsOf } from '../../colum
 import { comparator, firstWhere } from '../../columns/compare.ts';
 import { findSorted } from '../../columns/locate.ts';
 import { everyRow } from '../../columns/positions.ts';
+import { sliceBatch } from '../../columns/slice.ts';
 import { constant, take } from '../../columns/take.ts';
 import { fromValues, rowsOf } from '../../columns/values.ts';
 import { collect, mapConcurrently, range } from '../../core/collections.ts';
@@ -156,7 +157,7 @@ function rowsWithKeys({ length, columns }: Batch, keys: Batch): Int32Array {
   const compare = comparator(keys.columns, columns);
   const first = firstWhere(0, keys.length, (key) => compare(key, 0) >= 0);
   const end = firstWhere(first, keys.length, (key) => compare(key, length - 1) > 0);
-  const places = findSorted(everyRow(end).subarray(first), length, compare);
+  const places = findSorted(sliceBatch(keys, first, end), { length, columns });
   const same = comparator(columns);
   const rows: number[] = [];
   for (let i = 0; i < places.length; i++) {

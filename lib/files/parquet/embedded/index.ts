@@ -21,8 +21,14 @@ export interface Embedded {
 
 type Described = Field & { elements: readonly SchemaElement[]; embedded?: Embedded };
 
+/** The files of a job mostly have one schema, so the last one is kept. */
+let lastArrowSchema: { text: string; schema: ArrowSchema } | undefined;
+
 function arrowSchemaIn(properties: readonly Property[] | undefined): ArrowSchema | undefined {
-  return parsedProperty(properties, ARROW_SCHEMA, (text) => decodeSchema(Buffer.from(text, 'base64')));
+  return parsedProperty(properties, ARROW_SCHEMA, (text) => {
+    if (lastArrowSchema?.text !== text) lastArrowSchema = { text, schema: decodeSchema(Buffer.from(text, 'base64')) };
+    return lastArrowSchema.schema;
+  });
 }
 
 /** Gives the entries of each of a file's columns, by its name, or undefined for a column that has none. */

@@ -183,7 +183,8 @@ export class ValueDecoder {
   #lookUp(dictionary: Column, page: Uint8Array, count: number, positions: Int32Array | undefined): Column {
     const indexes = this.#readIndexes(page, scratch.words(count));
     if (positions) return this.entriesAt(dictionary, gatherWords(indexes, 1, positions, -1));
-    if (dictionary.layout !== 'fixed') return this.entriesAt(dictionary, new Int32Array(indexes));
+    if (this.#keepsDictionary) return lookUp(dictionary as BytesColumn, new Int32Array(indexes), false);
+    if (dictionary.layout !== 'fixed') return take(dictionary, indexes);
     const stride = strideOf(dictionary.type);
     return fixedColumn(dictionary.type, gatherWords(dictionary.words, stride, indexes, 0, this.#room(count, stride)));
   }
@@ -194,7 +195,9 @@ export class ValueDecoder {
 
   #room(count: number, stride: number): Int32Array | undefined {
     if (this.#rowCount === 0 || this.#rowCount === count) return undefined;
-    this.#words ??= new Int32Array(this.#rowCount * stride);
+    this.#words ??= new Int32Array(
+      Buffer.allocUnsafeSlow(this.#rowCount * stride * Int32Array.BYTES_PER_ELEMENT).buffer,
+    );
     this.#used += count * stride;
     return this.#words.subarray(this.#used - count * stride, this.#used);
   }

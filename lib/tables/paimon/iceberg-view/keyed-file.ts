@@ -65,7 +65,7 @@ export class KeyedFile {
         if (this.#last?.rowGroup !== rowGroup)
           this.#last = { rowGroup, keys: await reader.read(group, this.#keyFields) };
         const last = this.#last;
-        const matches = matchSorted(interval, last.keys.length, comparator(keys.columns, last.keys.columns));
+        const matches = matchSorted(keys, interval, last.keys);
         if (matches.keys.length === 0) continue;
         last.values ??= await reader.read(group, this.#fields);
         const values = last.values.columns.map((column) => take(column, matches.rows));

@@ -40,7 +40,7 @@ function mergeWindow(batches: readonly Batch[], { key, fold, choose, output }: R
   const keys = pick(rest, key);
   const own = historiesOf(sortByKey(keys), comparator(keys.columns));
   const heads = compose(own.rows, own.starts.subarray(0, -1));
-  const places = findSorted(heads, base.length, comparator(keys.columns, pick(base, key).columns));
+  const places = findSorted(takeBatch(keys, heads), pick(base, key));
   const replaced = new Uint8Array(base.length);
   const { met, histories } = meetBase(own, places, replaced);
   const patch = fold.apply(concatBatches([rest, takeBatch(base, met)]), histories);

@@ -1,17 +1,16 @@
 import type { Batch } from '../../../columns/column.ts';
 import { type Comparator, comparator } from '../../../columns/compare.ts';
-import { ascendsStrictly } from '../../../columns/locate.ts';
+import { keysAscend } from '../../../columns/locate.ts';
 import { takeBatch } from '../../../columns/take.ts';
 import type { Field } from '../../../core/types.ts';
 import type { Found, KeyLookup } from './lookup.ts';
 
 /** As `KeyLookup.find`, for ascending keys that may repeat. */
 export async function findKeys(lookup: KeyLookup, keys: Batch, fields: readonly Field[]): Promise<Found> {
-  const compare = comparator(keys.columns);
-  if (ascendsStrictly(keys.length, compare)) return lookup.find(keys, fields);
+  if (keysAscend(keys)) return lookup.find(keys, fields);
   const firsts = new Int32Array(keys.length);
   const groups = new Int32Array(keys.length);
-  const count = numberKeys(compare, firsts, groups);
+  const count = numberKeys(comparator(keys.columns), firsts, groups);
   const { exists, values } = await lookup.find(takeBatch(keys, firsts.subarray(0, count)), fields);
   return { exists: Uint8Array.from(groups, (group) => exists[group]), values: takeBatch(values, groups) };
 }

@@ -3,6 +3,7 @@ import type { Batch } from '../../../columns/column.ts';
 import { type Comparator, comparator, firstWhere } from '../../../columns/compare.ts';
 import { findSorted } from '../../../columns/locate.ts';
 import { everyRow } from '../../../columns/positions.ts';
+import { sliceBatch } from '../../../columns/slice.ts';
 import { range } from '../../../core/collections.ts';
 import type { Field } from '../../../core/types.ts';
 import { KiB } from '../../../core/units.ts';
@@ -104,9 +105,9 @@ function keysAdmitted(
 }
 
 /** Pairs ascending keys with equal ascending rows. */
-export function matchSorted([start, end]: KeyInterval, rowCount: number, compare: Comparator): Matches {
+export function matchSorted(sought: Batch, [start, end]: KeyInterval, stored: Batch): Matches {
   const keys = everyRow(end).slice(start);
-  const rows = findSorted(keys, rowCount, compare);
+  const rows = findSorted(sliceBatch(sought, start, end), stored);
   const count = keepFound(keys, rows);
   return { keys: keys.subarray(0, count), rows: rows.subarray(0, count) };
 }

@@ -140,7 +140,7 @@ export class KeyLookup {
       const areParts = new Set(candidates.map(({ interval }) => interval)).size < candidates.length;
       await mapConcurrently(candidates, areParts ? 1 : CONCURRENT_ROW_GROUPS, async ({ selection, interval }) => {
         const stored = await reader.read(selection, this.#keyFields);
-        const all = matchSorted(interval, stored.length, comparator(keys.columns, stored.columns));
+        const all = matchSorted(keys, interval, stored);
         const matches = marked ? unmarked(all, selectedFlags(marked, selection)) : all;
         if (matches.keys.length > 0) await visit(matches.keys, file, reader, selectAmong(selection, matches.rows));
       });
