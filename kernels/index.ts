@@ -3,6 +3,7 @@
  * call, and all threads share their machine code, where each thread would warm up its own copy of a JavaScript loop.
  */
 
+export * from './columns/bytes';
 export * from './columns/formula';
 export * from './columns/gather';
 export * from './columns/groups';

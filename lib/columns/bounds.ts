@@ -1,12 +1,11 @@
-import { callKernel, Room } from '../core/kernels.ts';
+import { callKernel, fitsKernel, Room } from '../core/kernels.ts';
 import { isFloating } from '../core/types.ts';
-import { type Column, countNulls, fixedColumn, floats, strideOf } from './column.ts';
-import { type Comparator, presentComparator } from './compare.ts';
+import { type Column, columnBytes, countNulls, fixedColumn, floats, strideOf } from './column.ts';
+import { presentComparator } from './compare.ts';
 import { concat } from './concat.ts';
+import { usedBytes } from './slice.ts';
 import { take } from './take.ts';
 import { fromValues } from './values.ts';
-
-const NO_NULLS = new Uint8Array();
 
 /**
  * What is known of one column in each of several files or row groups. No value lies outside its bounds, but
@@ -63,14 +62,15 @@ export function extremesOf(column: Column): Column {
   }
   const first = column.nulls ? column.nulls.indexOf(0) : 0;
   const rows = Int32Array.of(first, first);
-  const nulls = column.nulls ?? NO_NULLS;
-  if (column.layout === 'bytes')
-    findExtremeBytes(column.bytes, column.offsets, nulls, presentComparator(column, column), rows);
-  else findExtremes(column, rows);
+  if (column.layout === 'bytes' && fitsKernel(columnBytes(column) + column.length)) {
+    const found = Room.holding(rows);
+    callKernel('findExtremeBytes', column.offsets, usedBytes(column), column.nulls, found);
+    rows.set(found.words());
+  } else findExtremes(column, rows);
   return take(column, rows);
 }
 
-/** Each `findExtreme…` function moves the two `rows` from the first value on to the least and the greatest. */
+/** Moves the two `rows` from the first value on to the least and the greatest. */
 function findExtremes(column: Column, rows: Int32Array): void {
   const { nulls, length } = column;
   const compare = presentComparator(column, column);
@@ -78,29 +78,5 @@ function findExtremes(column: Column, rows: Int32Array): void {
     if (nulls?.[row]) continue;
     if (compare(row, rows[1]) > 0) rows[1] = row;
     else if (compare(row, rows[0]) < 0) rows[0] = row;
-  }
-}
-
-/** Most values begin with a byte between those of the extremes, and need no comparison. */
-function findExtremeBytes(
-  bytes: Uint8Array,
-  offsets: Int32Array,
-  nulls: Uint8Array,
-  compare: Comparator,
-  rows: Int32Array,
-): void {
-  let minLead = 256;
-  let maxLead = -1;
-  for (let row = 0; row < offsets.length - 1; row++) {
-    if (row < nulls.length && nulls[row] === 1) continue;
-    const lead = offsets[row] < offsets[row + 1] ? bytes[offsets[row]] : -1;
-    if (lead >= maxLead && compare(row, rows[1]) >= 0) {
-      maxLead = lead;
-      rows[1] = row;
-    }
-    if (lead <= minLead && compare(row, rows[0]) <= 0) {
-      minLead = lead;
-      rows[0] = row;
-    }
   }
 }

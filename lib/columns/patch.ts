@@ -1,8 +1,10 @@
+import { fitsKernel } from '../core/kernels.ts';
 import {
   type BytesColumn,
   bytesColumn,
   type Column,
   checkSpan,
+  columnBytes,
   fixedColumn,
   strideOf,
   viewOf,
@@ -14,25 +16,33 @@ import { numberRows } from './positions.ts';
 import { bytesWithSlack, copySpan } from './slack.ts';
 import { allRows, take } from './take.ts';
 
-/** A column with `values` in place of some ascending rows. The rows between them are copied in stretches. */
+/** A column with `values` in place of some ascending rows. */
 export function patch(column: Column, rows: Int32Array, values: Column): Column {
-  if (column.layout === 'list' || column.layout === 'struct') {
-    const sources = allRows(column.length);
-    numberRows(sources, rows, column.length);
-    return take(concat([column, values]), sources);
-  }
+  if (column.layout === 'list' || column.layout === 'struct') return patchByTaking(column, rows, values);
   const shared = sharedDictionary([column, values]);
   if (shared) {
     const indexes = shared.indexes[0].slice();
     scatterWords(shared.indexes[1], rows, indexes, 1, 0);
     return lookUp(shared.entries, indexes);
   }
+  if (column.layout === 'bytes' && areSmall(column, values)) return patchByTaking(column, rows, values);
   const nulls = patchNulls(column, rows, values);
   if (column.layout === 'bytes') return { ...patchBytes(column, rows, values as BytesColumn), nulls };
   const words = column.words.slice();
   const stride = strideOf(column.type);
   for (let word = 0; word < stride; word++) scatterWords(wordsOf(values), rows, words, stride, word);
   return fixedColumn(column.type, words, nulls);
+}
+
+function patchByTaking(column: Column, rows: Int32Array, values: Column): Column {
+  const sources = allRows(column.length);
+  numberRows(sources, rows, column.length);
+  return take(concat([column, values]), sources);
+}
+
+/** Whether the kernel of `take` can do the work, which makes up for the further copy. */
+function areSmall(column: Column, values: Column): boolean {
+  return fitsKernel(3 * (columnBytes(column) + columnBytes(values)));
 }
 
 function patchNulls(column: Column, rows: Int32Array, values: Column): Uint8Array | undefined {

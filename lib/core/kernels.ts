@@ -7,8 +7,11 @@ import { KiB, MiB } from './units.ts';
  * caller copies the results out. So columns stay ordinary arrays, and nothing lives on between calls.
  */
 
-/** The memory that a thread keeps. It never grows, since that would slow down every typed array of the thread. */
-const KEPT_BYTES = 24 * MiB;
+/**
+ * The memory that a thread keeps. A small job stays within the first size, and spares V8 a collection. Memory is replaced
+ * and never grown, since growing detaches its buffer, which slows down every typed array of the thread.
+ */
+const KEPT_BYTES = { first: 4 * MiB, most: 24 * MiB };
 const PAGE_BYTES = 64 * KiB;
 /** The code's constants and tables lie below this address. */
 const FIRST_ADDRESS = PAGE_BYTES;
@@ -90,14 +93,13 @@ let kept: Instance | undefined;
 
 /** Whether a call with arrays of this many bytes takes no memory beyond what its thread keeps. */
 export function fitsKernel(bytes: number): boolean {
-  return bytes < KEPT_BYTES - 2 * PAGE_BYTES;
+  return bytes < KEPT_BYTES.most - 2 * PAGE_BYTES;
 }
 
 /** An array that is undefined arrives as one of no items. A boolean result is 0 or 1. */
 export function callKernel<Kernel extends Name>(name: Kernel, ...args: Arguments<Parameters<Exports[Kernel]>>): number {
   const size = args.reduce<number>((total, arg) => total + spaceFor(arg), FIRST_ADDRESS);
-  kept ??= instantiate(KEPT_BYTES);
-  const instance = size <= KEPT_BYTES ? kept : instantiate(size);
+  const instance = instanceFor(size);
   let free = FIRST_ADDRESS;
   const passed = args.map((arg) => {
     if (typeof arg === 'number' || typeof arg === 'boolean') return Number(arg);
@@ -124,6 +126,13 @@ function place({ bytes, words }: Instance, array: GivenArray, address: number): 
   if (!(array instanceof Room)) return;
   array.buffer = bytes.buffer;
   array.byteOffset = address;
+}
+
+function instanceFor(size: number): Instance {
+  if (size > KEPT_BYTES.most) return instantiate(size);
+  if (!kept || size > kept.bytes.length)
+    kept = instantiate(size > KEPT_BYTES.first ? KEPT_BYTES.most : KEPT_BYTES.first);
+  return kept;
 }
 
 function instantiate(size: number): Instance {

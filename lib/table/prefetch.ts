@@ -15,6 +15,8 @@ const MAX_FILES_AHEAD = 8;
 const AHEAD_SHARE = 1 / 16;
 /** From these sizes on, a job nearly always has a stage of several tasks. */
 const MANY_FILE_BYTES = 2 * MiB;
+/** A merge into a folder rewrites every file that it touches, so a smaller source makes as much work. */
+const MANY_FOLDER_BYTES = MiB / 2;
 const MANY_QUERY_BYTES = 64 * MiB;
 const MANY_ROWS = 2_000_000;
 
@@ -81,7 +83,9 @@ export function expectFiles(run: JobRun, files: readonly { size: number }[]): vo
   const bytes = sum(files, (file) => file.size);
   // Most queries of large files sum them up or join them.
   const isLargeQuery = spec.op === 'read' && 'query' in spec.source && bytes >= MANY_QUERY_BYTES;
-  if (isLargeQuery || (writesRows(spec) && bytes >= MANY_FILE_BYTES)) expectTasks(run);
+  const rewritesFiles = spec.op === 'merge' && typeof spec.target !== 'string';
+  const many = rewritesFiles ? MANY_FOLDER_BYTES : MANY_FILE_BYTES;
+  if (isLargeQuery || (writesRows(spec) && bytes >= many)) expectTasks(run);
 }
 
 /** Has the runner get ready for tasks, if the job is about to read a large table that no condition prunes. */

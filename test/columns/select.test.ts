@@ -6,7 +6,7 @@ import { fromValues, toValues } from '../../lib/columns/values.ts';
 import { range } from '../../lib/core/collections.ts';
 import { parseType } from '../../lib/core/type-syntax.ts';
 
-const LENGTH = 600;
+const LENGTH = 6000;
 const VALUES = {
   INT: (row) => row,
   'DECIMAL(30,0)': (row) => BigInt(-row) << 70n,
@@ -22,5 +22,5 @@ test.each(Object.entries(VALUES))('a filter that drops few rows keeps the others
     const { columns } = selectRows({ length: LENGTH, columns: [column] }, Int32Array.from(rows));
     expect(toValues(columns[0])).toEqual(rows.map((row) => values[row + 3]));
   };
-  fc.assert(fc.property(fc.array(fc.nat(LENGTH - 1), { maxLength: 20, size: 'max' }), check), { seed: 1, numRuns: 40 });
+  fc.assert(fc.property(fc.array(fc.nat(LENGTH - 1), { maxLength: 20, size: 'max' }), check), { seed: 1, numRuns: 15 });
 });

@@ -83,6 +83,8 @@ export class Rewriter {
   readonly #touched: readonly number[];
   readonly #outputs: Output[];
   readonly #files: StagedFile[] = [];
+  /** A column that has changed most likely does so again. It is decoded in full before it is compared, and so only once. */
+  readonly #changed = new Set<number>();
   #writer: StagedWriter | undefined;
   #next = 0;
 
@@ -187,16 +189,16 @@ export class Rewriter {
       const given = this.#valuesOf(field, edit);
       const values = given && newValues(this.#folder.location, layout, given, location);
       const chunks = stored?.[position];
-      if (
-        chunks &&
-        copyable &&
-        deleted.length === 0 &&
-        (!values || parquet.has(rowGroup, position, chunks, updated, values))
-      ) {
-        return parquet.copies(rowGroup, position, chunks, indexes);
-      }
-      if (values?.length === remaining.length) return encode(position, values);
+      const copies =
+        chunks && copyable && deleted.length === 0 && (() => parquet.copies(rowGroup, position, chunks, indexes));
+      const isReplaced = values?.length === remaining.length;
+      const decodesFirst = this.#changed.has(position) && !isReplaced;
+      if (copies && (!values || (!decodesFirst && parquet.has(rowGroup, position, chunks, updated, values))))
+        return copies();
+      if (isReplaced) return encode(position, values);
       const before = chunks ? await parquet.decode(rowGroup, position, chunks) : batch?.columns[position];
+      if (copies && values && before && decodesFirst && areIdentical(take(before, updated), values)) return copies();
+      if (values && !isNested(layout.type)) this.#changed.add(position);
       const old = before ? cast(before, layout.type) : constant(layout.type, null, length);
       return encode(position, take(values ? patch(old, updated, values) : old, remaining));
     });
