@@ -1,6 +1,7 @@
 /**
  * Kernels get their arrays from `lib/core/kernels.ts`, and allocate nothing. Indexing is not checked. Each array has 32
- * bytes of slack behind it, which a loop that works on whole vectors may read or overwrite.
+ * bytes of slack behind it, which a loop that works on whole vectors may read or overwrite. It has 16 bytes of header
+ * before it, which a kernel may overwrite once it no longer asks for the array's length.
  */
 
 export type Bytes = StaticArray<u8>;

@@ -6,7 +6,7 @@ import { dirname, join, relative, sep } from 'node:path';
 const LAYERS =
   'core columns expr storage files commit spec sql aws job table tables ops runners triggers api cli'.split(' ');
 const RELATIVE_IMPORT =
-  /\b(?:from|import)\s*\(?'(\.[^']+)(?<!\/package\.json|\/kernels\/(?:dist\/index\.js|steps\.ts))'/g;
+  /\b(?:from|import)\s*\(?'(\.[^']+)(?<!\/package\.json|\/kernels\/(?:dist\/index\.js|shared\.ts))'/g;
 const DEFINITION = /^export (?:abstract |async )?(?:class|const|function\*?|interface|let|type) (\w+)/gm;
 const MAX_FILES = 25;
 

@@ -1,5 +1,5 @@
 import { addressOf, Longs, Words } from '../memory';
-import { ADD, BLOCK_ROWS, CONSTANT, LOAD, MULTIPLY, STEP_WORDS, STORE, SUBTRACT } from '../steps';
+import { ADD, BLOCK_ROWS, CONSTANT, LOAD, MULTIPLY, STEP_WORDS, STORE, SUBTRACT } from '../shared';
 import { fitsLong, integerAt, setInteger } from './integers';
 
 /**
@@ -52,7 +52,7 @@ function blockOf(blocks: Longs, step: i32): Longs {
   return itemsAt<i64>(addressOf(blocks) + 8 * BLOCK_ROWS * step);
 }
 
-/** The least n for which a value is from -(2^n) up to 2^n. */
+/** The least n for which a value lies between -(2^n) and 2^n - 1. A step's size only promises a magnitude of at most 2^n. */
 function sizeOf(value: i64): i32 {
   return 64 - i32(clz(value ^ (value >> 63)));
 }

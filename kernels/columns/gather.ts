@@ -1,6 +1,6 @@
 import { addressOf, Bytes, copyLoosely, viewAs, Words } from '../memory';
 
-/** Gathers values by row position. A position of -1 gives `gap` in each word, or no bytes. */
+/** Gathers values by row position. A position of -1 gives `gap` in each word, and none may be lower. */
 export function gatherWords(source: Words, stride: i32, rows: Words, gap: i32, target: Words): void {
   // A loop needs no branch for -1 once the gap lies before the first value.
   v128.store(addressOf(source) - 16, i32x4.splat(gap));

@@ -1,4 +1,5 @@
 import { addressOf, Bytes, viewAs, Words } from '../memory';
+import { MIN_REPEATS } from '../shared';
 
 /**
  * Each kernel gives every row the index of its value in `indexes`, and every entry the row in which it first appears in
@@ -6,8 +7,6 @@ import { addressOf, Bytes, viewAs, Words } from '../memory';
  * is a power of two; a slot holds an index plus one, or 0 while it is free. Values are told apart by their bits.
  */
 
-/** A dictionary pays where each entry stands for at least this many values. */
-const MIN_REPEATS = 4;
 /** The search gives up once it has this many entries more than the values so far can pay for. */
 const CREDIT = 1024;
 const MAX_ENTRY_BYTES = 1 << 20;

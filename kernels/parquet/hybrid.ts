@@ -8,7 +8,8 @@ import { bytesPassed, openPage, readVarint, skipPadding, take, writeByte, writeV
 export function decodeHybrid(page: Bytes, width: i32, limit: u32, values: Words): bool {
   openPage(page);
   for (let filled = 0; filled < values.length; ) {
-    const header = readVarint() & u32.MAX_VALUE;
+    const header = readVarint();
+    if (header > u64(u32.MAX_VALUE)) throw new Error('a page has a run of an impossible length');
     const isPacked = (header & 1) !== 0;
     const length = isPacked ? (header >> 1) * 8 : header >> 1;
     const used = i32(min(length, u64(values.length - filled)));

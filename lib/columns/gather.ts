@@ -40,8 +40,8 @@ function pickWords(source: Int32Array, stride: number, rows: Int32Array, gap: nu
   return target;
 }
 
-/** The sizes of some rows of bytes or lists, added up. A position of -1 has none. */
-export function addSizes(offsets: Int32Array, rows: Int32Array): number {
+/** The sizes of some rows of bytes, added up. A position of -1 has none. */
+function addSizes(offsets: Int32Array, rows: Int32Array): number {
   if (paysToCopy(offsets.byteLength, rows, 0)) return callKernel('addSizes', offsets, rows);
   let size = 0;
   for (let i = 0; i < rows.length; i++) if (rows[i] >= 0) size += offsets[rows[i] + 1] - offsets[rows[i]];

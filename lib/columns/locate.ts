@@ -8,8 +8,8 @@ const FEW_ROWS = 32;
 const MAX_GAP = 128;
 
 /**
- * Finds ascending keys among ascending rows that have no repeats. Each key gives its row, or else the complement (`~`)
- * of the row that it would come before.
+ * Finds ascending keys among ascending rows of the same types. Each key gives a row that has it, or else the complement
+ * (`~`) of the row that it would come before.
  */
 export function findSorted(sought: Batch, among: Batch): Int32Array {
   const merged = mergeKeys(sought, among, true);
@@ -17,8 +17,8 @@ export function findSorted(sought: Batch, among: Batch): Int32Array {
 }
 
 /**
- * Does what `findSorted` does for the usual keys, where they lie close together, and gives undefined for all others. So
- * it does where `sought` turns out not to ascend. Unless `placesGaps` is set, a key that no row has gives -1.
+ * Does what `findSorted` does for the usual keys, where they lie close together, and gives undefined for all others. It
+ * also gives undefined if `sought` does not ascend. Unless `placesGaps` is set, a key that no row has gives -1.
  */
 export function mergeKeys(sought: Batch, among: Batch, placesGaps: boolean): Int32Array | undefined {
   if (sought.length === 0 || among.length === 0 || !isUsualKey(sought) || !isUsualKey(among)) return undefined;

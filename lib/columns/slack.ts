@@ -19,7 +19,7 @@ export function bytesWithSlack(size: number): Uint8Array {
 }
 
 /** Whether an array has slack to read. The slack may be another array's bytes, unless `bytesWithSlack` made it. */
-export function hasSlack({ buffer, byteOffset, byteLength }: Uint8Array): boolean {
+function hasSlack({ buffer, byteOffset, byteLength }: Uint8Array): boolean {
   return byteOffset + byteLength + SLACK <= buffer.byteLength;
 }
 

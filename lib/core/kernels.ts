@@ -12,10 +12,12 @@ import { KiB, MiB } from './units.ts';
  * and never grown, since growing detaches its buffer, which slows down every typed array of the thread.
  */
 const KEPT_BYTES = { first: 4 * MiB, most: 24 * MiB };
+/** Memory for a larger call has room for a next one of this many times the size. Untouched pages cost nothing. */
+const LARGE_SPARE = 1.25;
 const PAGE_BYTES = 64 * KiB;
 /** The code's constants and tables lie below this address. */
 const FIRST_ADDRESS = PAGE_BYTES;
-/** Before an array lies its size in bytes, as AssemblyScript expects it. */
+/** The header before an array ends in its size in bytes, as AssemblyScript expects. `kernels/memory.ts` has the rules. */
 const HEADER_BYTES = 16;
 const SLACK_BYTES = 32;
 
@@ -38,7 +40,7 @@ interface Instance {
   words: Int32Array;
 }
 
-/** An array that a kernel fills, or changes. Its content is unspecified before the call, and holds until the next one. */
+/** An array that a kernel fills, or changes. Beyond its `parts` it begins with stale bytes. It holds until the next call. */
 export class Room {
   readonly byteLength: number;
   /** What it holds before the call, end to end. */
@@ -48,6 +50,9 @@ export class Room {
   byteOffset = 0;
 
   constructor(byteLength: number, parts: readonly ArrayBufferView[] = []) {
+    // Sizes come from files, and a wrong one would have a kernel write over other arrays or its own tables.
+    if (!(byteLength >= 0 && (byteLength | 0) === byteLength))
+      throw new RangeError(`an array cannot have ${byteLength} bytes`);
     this.byteLength = byteLength;
     this.parts = parts;
   }
@@ -82,14 +87,16 @@ export class Room {
     return new Int32Array(this.words(count));
   }
 
-  /** The copy has slack behind it, as `bytesWithSlack` gives. */
+  /** The copy has slack of zeros behind it, as `bytesWithSlack` gives. */
   copyOfBytes(size = this.byteLength): Uint8Array {
-    return new Uint8Array(this.bytes(size + SLACK_BYTES)).subarray(0, size);
+    return new Uint8Array(this.bytes(size + SLACK_BYTES)).fill(0, size).subarray(0, size);
   }
 }
 
 let compiled: object | undefined;
 let kept: Instance | undefined;
+/** Large calls come in series, so their memory serves again unless it has been collected. */
+let large: WeakRef<Instance> | undefined;
 
 /** Whether a call with arrays of this many bytes takes no memory beyond what its thread keeps. */
 export function fitsKernel(bytes: number): boolean {
@@ -129,7 +136,12 @@ function place({ bytes, words }: Instance, array: GivenArray, address: number): 
 }
 
 function instanceFor(size: number): Instance {
-  if (size > KEPT_BYTES.most) return instantiate(size);
+  if (size > KEPT_BYTES.most) {
+    const last = large?.deref();
+    const instance = last && last.bytes.length >= size ? last : instantiate(LARGE_SPARE * size);
+    large = new WeakRef(instance);
+    return instance;
+  }
   if (!kept || size > kept.bytes.length)
     kept = instantiate(size > KEPT_BYTES.first ? KEPT_BYTES.most : KEPT_BYTES.first);
   return kept;

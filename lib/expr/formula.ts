@@ -1,4 +1,4 @@
-import { ADD, BLOCK_ROWS, CONSTANT, LOAD, MULTIPLY, STEP_WORDS, STORE, SUBTRACT, SUM } from '../../kernels/steps.ts';
+import { ADD, BLOCK_ROWS, CONSTANT, LOAD, MULTIPLY, STEP_WORDS, STORE, SUBTRACT, SUM } from '../../kernels/shared.ts';
 import { type Column, strideOf, wordsOf } from '../columns/column.ts';
 import { valueAt } from '../columns/values.ts';
 import { callKernel, Room } from '../core/kernels.ts';

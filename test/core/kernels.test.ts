@@ -24,3 +24,7 @@ test("a kernel's error keeps its message, and the next call works", () => {
   callKernel('decodeBits', Uint8Array.of(5, 1), values);
   expect([...values.words()]).toEqual([1, 0, 1, 0, 0, 0, 0, 0, 1]);
 });
+
+test.each([-4, 0.5, 2 ** 31, Number.NaN])('no array has %d bytes', (size) => {
+  expect(() => new Room(size)).toThrow(RangeError);
+});

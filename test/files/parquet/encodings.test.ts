@@ -2,10 +2,15 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Scratch } from '../../../lib/columns/scratch.ts';
+import { fromValues, toValues } from '../../../lib/columns/values.ts';
 import { range } from '../../../lib/core/collections.ts';
 import { callKernel, Room } from '../../../lib/core/kernels.ts';
+import { BYTES } from '../../../lib/core/types.ts';
 import { decodeDeltas, encodeDeltas, encodeFirstAndRest } from '../../../lib/files/parquet/flat/delta.ts';
+import { buildDictionary } from '../../../lib/files/parquet/flat/dictionary.ts';
 import { decodeHybrid, encodeHybrid } from '../../../lib/files/parquet/flat/hybrid.ts';
+import { decodePlain, encodePlain } from '../../../lib/files/parquet/flat/plain.ts';
+import { Physical } from '../../../lib/files/parquet/metadata.ts';
 
 const varint = (value: bigint): number[] =>
   value < 128n ? [Number(value)] : [Number(value & 127n) | 128, ...varint(value >> 7n)];
@@ -76,4 +81,37 @@ test.each([
   [2n ** 63n - 1n, -(2n ** 63n)],
 ])('the step from %i to %i is not written as a delta', (...values) => {
   expect(encodeDeltas(new Int32Array(BigInt64Array.from(values).buffer), 2, new Scratch())).toBeUndefined();
+});
+
+test('a run whose header has over 32 bits is refused', () => {
+  const page = Uint8Array.from([...varint(2n ** 32n + 2n), 0]);
+  expect(() => decodeHybrid(page, 1, 2, new Int32Array(1))).toThrow('impossible length');
+});
+
+test.each(Object.entries(Physical))('a dictionary of %s with a negative count is refused', (_, type) => {
+  const element = { name: 'c', type, typeLength: 2 };
+  expect(() => decodePlain(new Uint8Array(80_000), element, -35_700)).toThrow('a page has -35700 values');
+});
+
+test.each([3, 2 ** 23])('plain values of %i bytes have their lengths in front', (size) => {
+  const element = { name: 'c', type: Physical.bytes };
+  const values = [Buffer.alloc(size, 1), Buffer.alloc(0), Buffer.alloc(size + 1, 2)];
+  const page = Buffer.concat(values.flatMap((value) => [Buffer.from(packed([BigInt(value.length)], 32)), value]));
+  expect(page.equals(encodePlain(fromValues(BYTES, values), element, new Scratch()))).toBe(true);
+  expect(toValues(decodePlain(page, element, 3)).map((value, i) => values[i].equals(value))).toEqual([
+    true,
+    true,
+    true,
+  ]);
+  expect(() => decodePlain(page.subarray(0, -1), element, 3)).toThrow('longer than its page');
+});
+
+test.each([
+  [5, 5],
+  [4000, undefined],
+])('megabytes of %i different texts give a dictionary of %s entries', (different, entries) => {
+  const texts = range(4000).map((row) => Buffer.from(String(row % different).padEnd(1000)));
+  const dictionary = buildDictionary(fromValues(BYTES, texts));
+  expect(dictionary?.firstRows.length).toBe(entries);
+  expect(dictionary?.indexes.at(-1)).toBe(entries && 4);
 });

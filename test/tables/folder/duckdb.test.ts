@@ -91,6 +91,20 @@ test('chunks whose values stay are copied byte for byte', async () => {
   const before = await chunks();
   await lake.run(upsert(folder, [{ id: 4000, n: 4000 % 9, v: 'new' }]));
   expect((await chunks()).filter(([, bytes], i) => bytes !== before[i][1]).map(([name]) => name)).toEqual(['1v']);
+
+  const second = await chunks();
+  await lake.run(
+    upsert(
+      folder,
+      [7, 3000].map((id) => ({ id, n: id === 7 ? 8 : id % 9, v: `w${id}` })),
+    ),
+  );
+  const changed = (await chunks()).filter(([, bytes], i) => bytes !== second[i][1]);
+  expect(changed.map(([name]) => name)).toEqual(['0n', '0v', '1v']);
+  expect(await query(`SELECT concat(id, n, v) FROM ${scan(folder)} WHERE v LIKE 'w%'`)).toEqual([
+    ['30003w3000'],
+    ['78w7'],
+  ]);
 });
 
 test('files whose columns differ keep their own types for as long as the values fit', async () => {

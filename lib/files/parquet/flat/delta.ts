@@ -22,6 +22,7 @@ export function encodeDeltas(words: Int32Array, stride: number, scratch: Scratch
 
 /** Encodes `first`, and then `rest` `count - 1` times. Both are small and not negative. */
 export function encodeFirstAndRest(first: number, rest: number, count: number): Uint8Array {
+  // A block of 512 steps of 0 takes five bytes.
   const page = new Room(OVERHEAD_BYTES + Math.ceil(count / 64));
   return page.copyOfBytes(callKernel('encodeFirstAndRest', first, rest, count, page));
 }

@@ -5,11 +5,14 @@ import {
   type Column,
   fixedColumn,
   strideOf,
+  viewOf,
   wordsOf,
 } from '../../../columns/column.ts';
 import type { Scratch } from '../../../columns/scratch.ts';
+import { bytesWithSlack, copySpan } from '../../../columns/slack.ts';
 import { usedBytes } from '../../../columns/slice.ts';
-import { callKernel, Room } from '../../../core/kernels.ts';
+import { range } from '../../../core/collections.ts';
+import { callKernel, fitsKernel, Room } from '../../../core/kernels.ts';
 import { BYTES } from '../../../core/types.ts';
 import { Physical, type SchemaElement } from '../metadata.ts';
 import { equalSized, fixedSize, physicalType } from '../physical.ts';
@@ -19,6 +22,7 @@ import { equalSized, fixedSize, physicalType } from '../physical.ts';
 const LENGTH_SIZE = 4;
 
 export function decodePlain(bytes: Uint8Array, element: SchemaElement, count: number): Column {
+  if (!(count >= 0)) throw new Error(`a page has ${count} values`);
   const type = physicalType(element);
   const size = fixedSize(element);
   if (size !== undefined) return equalSized(leading(bytes, size * count), size, count);
@@ -47,15 +51,38 @@ function leading(bytes: Uint8Array, size: number): Uint8Array {
 }
 
 function decodeBytes(page: Uint8Array, count: number): Column {
-  const bytes = new Room(page.length - leading(page, count * LENGTH_SIZE).length);
-  const offsets = Room.forWords(count + 1);
+  const room = page.length - leading(page, count * LENGTH_SIZE).length;
+  if (!fitsKernel(2 * page.length)) return decodeLongPage(page, count, room);
+  const [offsets, bytes] = [Room.forWords(count + 1), new Room(room)];
   callKernel('removeLengths', page, offsets, bytes);
-  return bytesColumn(BYTES, offsets.copyOfWords(), bytes.copyOfBytes());
+  return bytesColumn(BYTES, offsets.copyOfWords(), bytes.copyOfBytes(offsets.words()[count]));
+}
+
+/** A kernel would need two further copies of the page. */
+function decodeLongPage(page: Uint8Array, count: number, room: number): Column {
+  const offsets = new Int32Array(count + 1);
+  const bytes = bytesWithSlack(room);
+  const [source, target] = [page, bytes].map(viewOf);
+  for (let row = 0; row < count; row++) {
+    const from = offsets[row] + row * LENGTH_SIZE;
+    const size = source.getUint32(from, true);
+    if (size > room - offsets[row]) throw new Error('a value is longer than its page');
+    copySpan(source, from + LENGTH_SIZE, target, offsets[row], size);
+    offsets[row + 1] = offsets[row] + size;
+  }
+  return bytesColumn(BYTES, offsets, bytes);
 }
 
 function encodeBytes(column: BytesColumn, scratch: Scratch): Uint8Array {
   const bytes = usedBytes(column);
   const page = new Room(bytes.length + column.length * LENGTH_SIZE);
+  if (!fitsKernel(2 * page.byteLength)) return encodeLongPage(column);
   callKernel('insertLengths', column.offsets, bytes, page);
   return scratch.copyOf(page.bytes());
+}
+
+/** The pages that we write are this long only for the sake of a few long values. */
+function encodeLongPage({ offsets, bytes, length }: BytesColumn): Uint8Array {
+  const values = range(length).map((row) => bytes.subarray(offsets[row], offsets[row + 1]));
+  return Buffer.concat(values.flatMap((value) => [bytesOf(Int32Array.of(value.length)), value]));
 }
