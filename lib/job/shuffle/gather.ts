@@ -10,7 +10,7 @@ import { sortByKey } from '../../columns/sort.ts';
 import { allRows, selectRows, takeBatch } from '../../columns/take.ts';
 import { chunkByWeight, mapAhead, mapConcurrently, sum } from '../../core/collections.ts';
 import { collectOldArrays } from '../../core/garbage.ts';
-import { MiB } from '../../core/units.ts';
+import { KiB, MiB } from '../../core/units.ts';
 import type { ByteRange } from '../../storage/store.ts';
 import type { TaskContext } from '../task.ts';
 import { narrowRuns } from './divide.ts';
@@ -19,6 +19,7 @@ import { reduceSorted, Scatter, type ScatterPlan } from './scatter.ts';
 import { expandSummaries } from './summary.ts';
 
 const MAX_READ_BYTES = 8 * MiB;
+const SHORT_READ_BYTES = 512 * KiB;
 const READS_AT_ONCE = 16;
 const MAX_BATCH_BYTES = 32 * MiB;
 /** At least this many runs are merged at once, however large their blocks. */
@@ -103,10 +104,13 @@ async function* readRuns(context: TaskContext, plan: GatherPlan, inbox: Listed):
   const { layout } = plan;
   const { key } = layout;
   const share = context.limits.memory / (hasLongRows(inbox.runs) ? 128 : 16);
-  const readBytes = Math.min(share / (key ? inbox.runs.length : 1), MAX_READ_BYTES);
+  const runShare = share / inbox.runs.length;
+  // A merge holds several copies of what it reads, so it takes half of its share unless requests would get short.
+  const mergedBytes = Math.min(runShare, Math.max(runShare / 2, SHORT_READ_BYTES));
+  const readBytes = Math.min(key && inbox.runs.length > 1 ? mergedBytes : share, MAX_READ_BYTES);
   if (!key || inbox.runs.length === 1) return yield* readInOrder(context, layout, inbox, readBytes);
   const runs = inbox.runs.map((run) => readInOrder(context, layout, { ...inbox, runs: [run] }, readBytes));
-  for await (const batch of joinWindows(alignRuns(runs, key), Math.min(share, MAX_BATCH_BYTES))) {
+  for await (const batch of joinWindows(alignRuns(runs, key), Math.min(share / 2, MAX_BATCH_BYTES))) {
     const order = sortByKey(pick(batch, key));
     // Runs whose keys do not overlap are in order as they come.
     const merged = reduceSorted(plan, order.every((row, i) => row === i) ? batch : takeBatch(batch, order));

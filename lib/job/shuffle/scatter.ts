@@ -7,7 +7,7 @@ import { keysAscend } from '../../columns/locate.ts';
 import { sliceBatch } from '../../columns/slice.ts';
 import { rowsByGroup, sortByKey } from '../../columns/sort.ts';
 import { allRows, takeBatch } from '../../columns/take.ts';
-import { groupBy } from '../../core/collections.ts';
+import { chunkByWeight, groupBy } from '../../core/collections.ts';
 import { collectOldArrays } from '../../core/garbage.ts';
 import { KiB, MiB } from '../../core/units.ts';
 import { type ByteRange, below, type Upload } from '../../storage/store.ts';
@@ -19,6 +19,8 @@ import { summarizeRuns } from './summary.ts';
 
 /** A consumer holds about one block of each run. */
 const BLOCK_BYTES = 256 * KiB;
+/** Rows are put in order in portions of this size, which die young and so are freed soon. */
+const GATHER_BYTES = 10 * MiB;
 const WRITE_BYTES = 4 * MiB;
 /** This differs from a hash table's seed, or the rows of one partition would crowd a few of its slots. */
 const PARTITION_SEED = 0x51ed270b;
@@ -132,8 +134,15 @@ export class Scatter {
     await (this.#groups ? this.#writeGroups(batch, routes, this.#groups) : this.#writeRoutes(batch, routes));
   }
 
-  /** One gather for many destinations reads each column from memory once, and not once for each. */
   async #writeRoutes(batch: Batch, routes: readonly Route[]): Promise<void> {
+    const rowBytes = batchBytes(batch) / batch.length;
+    for (const portion of chunkByWeight(routes, ({ rows }) => rows.length * rowBytes, GATHER_BYTES)) {
+      await this.#writePortion(batch, portion);
+    }
+  }
+
+  /** One gather for many destinations reads each column from memory once, and not once for each. */
+  async #writePortion(batch: Batch, routes: readonly Route[]): Promise<void> {
     const { key } = this.#plan.layout;
     const orders = routes.map(({ rows }) => (key ? sortByKey(pick(batch, key), rows) : rows));
     const ordered = takeBatch(batch, orders.length === 1 ? orders[0] : concatArrays(Int32Array, orders));
