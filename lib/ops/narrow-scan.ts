@@ -5,8 +5,9 @@ import { isFloating, type Value } from '../core/types.ts';
 import { columnsOf, type Expr, mayMatch } from '../expr/index.ts';
 import { LIGHT_BYTES } from '../job/packing.ts';
 import type { JobRun } from '../job/run.ts';
-import type { PruningReader, Scan, Split } from '../table/relation.ts';
+import type { Scan, Split } from '../table/relation.ts';
 import { readFooterBounds } from './input/index.ts';
+import { pruningReaderOf } from './query/reader.ts';
 
 /**
  * A split weighs what all of its rows do, though a condition may want only a few of them. Such a read is mostly waiting,
@@ -31,10 +32,10 @@ interface Estimate {
 /** Marks a scan as narrow if the footers of its files show that one task can do it at once. */
 export async function narrowed(run: JobRun, scan: Scan): Promise<Scan> {
   const { splits } = scan;
-  const reader = scan.reader as Scan['reader'] | PruningReader;
+  const reader = pruningReaderOf(scan.reader);
   // A narrow scan gets neither threads nor a second chance in tasks, so it must be light wherever it runs.
   const limit = Math.min(run.job.inlineBytes, LIGHT_BYTES);
-  if (!('prunes' in reader) || run.job.spec.tasks !== undefined) return scan;
+  if (!reader || run.job.spec.tasks !== undefined) return scan;
   if (sum(splits, ({ bytes }) => bytes) < limit) return { ...scan, isNarrow: true };
   const { where } = reader;
   if (!where || splits.length > MAX_SPLITS || limit === 0) return scan;

@@ -103,6 +103,8 @@ export interface Access {
   filters?: boolean;
   /** The most rows to decide on at once, where the source's rows are wide. */
   maxRows?: number;
+  /** About how many rows will change, where that is known. It only sizes tasks. */
+  expectedChanges?: number;
 }
 
 /** The splits of a target that can be edited on their own, such as files. */

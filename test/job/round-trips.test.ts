@@ -55,14 +55,15 @@ test('a commit reads the table after the ledger, and claims after its manifests 
 });
 
 /** Reads 8,000 rows, which are too many for a job without tasks. */
-async function readOf(table: string, layout: object | undefined, where: string) {
+async function readOf(table: string, layout: object | undefined, where: string, columns?: string) {
   const direct = testLake();
   const rows = Array.from({ length: 8000 }, (_, id) => ({ id, key: `k${(id % 36).toString(36)}${id}`, v: 'x' }));
   if (layout) await direct.run({ op: 'create', table, schema: 'id BIGINT, key STRING, v STRING', ...layout });
   await direct.run({ op: 'write', target: table, source: { rows } });
   const network = new VirtualNetwork(() => vi.dynamicImportSettled());
   const { store } = behind(network, { store: direct.store, ledger: {} });
-  const job = { op: 'read', source: { [layout ? 'table' : 'folder']: table, where }, out: 'out/' };
+  const query = columns && { query: `SELECT ${columns} FROM ${table} WHERE ${where}` };
+  const job = { op: 'read', source: query ?? { [layout ? 'table' : 'folder']: table, where }, out: 'out/' };
   const result = await network.run(() => testLake({ store, inlineBytes: 100_000 }).run(job));
   return { result, ticks: network.ticks.filter(([label]) => !label.startsWith('deleteFolder')) };
 }
@@ -77,6 +78,12 @@ test.each([
 ])('a narrow read of %s %j where %s waits for under 12 round trips', async (table, layout, where, count) => {
   const { result, ticks } = await readOf(table, layout, where);
   expect([result.sourceCount, result.stats.tasks <= 2]).toEqual([count, true]);
+  expect(ticks.length, ticks.map((labels) => labels.join(', ')).join('\n')).toBeLessThan(12);
+});
+
+test.each(['*', 'id + 1 AS next, upper(v) AS v'])('so does a narrow SELECT of %s', async (columns) => {
+  const { result, ticks } = await readOf('db.t', { primaryKey: 'id' }, 'id < 100', columns);
+  expect([result.sourceCount, result.stats.tasks <= 2]).toEqual([100, true]);
   expect(ticks.length, ticks.map((labels) => labels.join(', ')).join('\n')).toBeLessThan(12);
 });
 

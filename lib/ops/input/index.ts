@@ -26,6 +26,7 @@ import { formatOf, loadedFormat, loadFormat } from '../../tables/index.ts';
 import { joinsOver } from '../join/index.ts';
 import type { JoinSources } from '../join/plan.ts';
 import { queriesOver } from '../query/index.ts';
+import { pruningReaderOf } from '../query/reader.ts';
 import { describeSince, sinceSource } from '../since/index.ts';
 import { checkColumnsReadable, describeFiles, describeRows } from './files.ts';
 import { combineFits, type Fit, fitOf } from './fit-values.ts';
@@ -119,9 +120,10 @@ export async function* readSplits(
 ): AsyncGenerator<SourceBatch> {
   const kind = await kindOf(reader);
   const read = (content: unknown): AsyncIterable<SourceBatch> => kind.read(context, reader, content);
-  // The split of a join or a query may use all of the task's memory, whatever its rows weigh.
-  const parts =
-    'prunes' in reader ? [readAhead(context, { splits, isNarrow }, read)] : splits.map(({ content }) => read(content));
+  // The split of a join or a shuffle may use all of the task's memory, whatever its rows weigh.
+  const parts = pruningReaderOf(reader)
+    ? [readAhead(context, { splits, isNarrow }, read)]
+    : splits.map(({ content }) => read(content));
   for (const part of parts) for await (const batch of part) if (batch.length > 0) yield batch;
 }
 

@@ -63,13 +63,14 @@ export async function mergeByScan(merge: Merge, allowEmptySource: boolean | unde
   const sourceBytes = sum(inboxes, ({ runs }) => runBytes(runs));
   const isWide = sourceBytes > Math.max(EDIT_BYTES, WIDE_ROW_BYTES * sourceCount);
   const maxRows = isWide ? Math.ceil((EDIT_BYTES * sourceCount) / sourceBytes) : undefined;
+  const broadcasts = partitions === 1 && inboxes.length === 1 && sourceBytes <= maxBroadcast;
   const { plan, splits } = await planEdit(run, target, program, {
     scanned,
     where,
     filters: bySource.length === 0,
     maxRows,
+    expectedChanges: broadcasts && bySource.length === 0 ? sourceCount : undefined,
   });
-  const broadcasts = partitions === 1 && inboxes.length === 1 && sourceBytes <= maxBroadcast;
   const via = broadcasts ? 'broadcast' : 'shuffle';
   run.note(`The source has ${formatSize(sourceBytes)}, and is matched by ${via}.`, via);
   const outputs = broadcasts

@@ -53,7 +53,7 @@ export async function planEdit(
   run: JobRun,
   target: Target,
   program: Program,
-  scan: Pick<Access, 'scanned' | 'where' | 'filters' | 'maxRows'>,
+  scan: Pick<Access, 'scanned' | 'where' | 'filters' | 'maxRows' | 'expectedChanges'>,
 ): Promise<{ plan: EditPlan; splits: Split[] }> {
   const rerouting = planRerouting(target);
   const moving = program.touched.filter((column) => target.partitioningColumns.includes(column));

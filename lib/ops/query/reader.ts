@@ -12,7 +12,7 @@ import { gather } from '../../job/shuffle/gather.ts';
 import { type Inbox, runBytes } from '../../job/shuffle/runs.ts';
 import type { TaskContext } from '../../job/task.ts';
 import { withErrorContext } from '../../table/error-context.ts';
-import type { Scan, SourceBatch, Split } from '../../table/relation.ts';
+import type { PruningReader, Scan, SourceBatch, Split } from '../../table/relation.ts';
 import type { JoinSources } from '../join/plan.ts';
 import { type Exchange, scatterPlanOf } from './exchange.ts';
 
@@ -57,6 +57,13 @@ export interface ValuesSplit {
 
 export function readerOf(step: QueryStep): QueryReader {
   return { kind: 'query', ...step };
+}
+
+/** The reader of the files or the table whose splits a reader has, if it only computes columns from their rows. */
+export function pruningReaderOf(reader: Scan['reader']): PruningReader | undefined {
+  const own = reader as Scan['reader'] | PruningReader | QueryReader;
+  if ('prunes' in own) return own;
+  return 'step' in own && own.step === 'compute' ? pruningReaderOf(own.input) : undefined;
 }
 
 export async function* readStep(

@@ -34,6 +34,7 @@ import { defaultOf, fieldOf, findField } from './spec/schema.ts';
 import type { FileChanges } from './write/edit.ts';
 import { checkCanWrite, writePlanOf } from './write/plan.ts';
 import { destinationOf } from './write/route.ts';
+import { weighedByChange } from './write/weigh.ts';
 import type { IcebergPlan } from './write/writer.ts';
 
 /** What a job brings to a table, besides rows. */
@@ -106,7 +107,8 @@ export class IcebergTarget implements Target {
     return this.#run.remember('count the Iceberg rows', () => countLiveRows(this.#run.context.store, this.#version));
   }
 
-  async planSplits({ scanned, fetched, touched, where }: Access): Promise<TargetSplits> {
+  async planSplits(access: Access): Promise<TargetSplits> {
+    const { scanned, fetched, touched, where } = access;
     const version = this.#version;
     const plan = await planVersion(this.#run, version, where);
     this.#readSet = { version, where, plan };
@@ -117,7 +119,10 @@ export class IcebergTarget implements Target {
       [...new Set([...scanned, ...fetched, ...touched])],
       where,
     );
-    return { reader, splits };
+    return {
+      reader,
+      splits: this.plan.deletes === 'copy-on-write' ? splits : weighedByChange(this.fields, access, splits),
+    };
   }
 
   commit(change: Change): Promise<Attempt> {
