@@ -15,3 +15,4 @@ export * from './parquet/delta';
 export * from './parquet/dictionary';
 export * from './parquet/hybrid';
 export * from './parquet/plain';
+export * from './parquet/snappy';

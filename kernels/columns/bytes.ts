@@ -1,8 +1,8 @@
 import { addressOf, Bytes, isNull, Words } from '../memory';
 
 /**
- * Moves the two `rows` from the first value on to the least and the greatest. `bytes` begins with the first row's value,
- * whatever the first offset is.
+ * Moves the two `rows`, which begin as the same row and one that is not NULL, to the least value and the greatest. `bytes`
+ * begins with the first row's value, whatever the first offset is.
  */
 export function findExtremeBytes(offsets: Words, bytes: Bytes, nulls: Bytes, rows: Words): void {
   const base = addressOf(bytes) - offsets[0];

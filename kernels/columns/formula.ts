@@ -4,8 +4,8 @@ import { fitsLong, integerAt, setInteger } from './integers';
 
 /**
  * Runs the steps of a formula on 64-bit integers, a block of rows at a time, so that their values stay in the cache. It
- * returns false once the values of a step may be too large. `blocks` has room for a block of each step, `sizes` has a
- * word for each step, and `results` begins as zeros if there are sums.
+ * returns false once the values of a step may be too large. `blocks` has room for a block of each step, and `results`
+ * begins as zeros if there are sums. `sizes` gets for each step an n such that no value's magnitude is over 2^n.
  */
 export function runFormula(
   steps: Words,
@@ -52,7 +52,7 @@ function blockOf(blocks: Longs, step: i32): Longs {
   return itemsAt<i64>(addressOf(blocks) + 8 * BLOCK_ROWS * step);
 }
 
-/** The least n for which a value lies between -(2^n) and 2^n - 1. A step's size only promises a magnitude of at most 2^n. */
+/** The least n for which a value lies between -(2^n) and 2^n - 1. */
 function sizeOf(value: i64): i32 {
   return 64 - i32(clz(value ^ (value >> 63)));
 }

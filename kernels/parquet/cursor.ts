@@ -27,6 +27,11 @@ export function skipPadding(size: u64): void {
   position += usize(min(size, u64(end - position)));
 }
 
+/** Reads a number of up to four bytes. */
+export function readLittleEndian(size: u64): u64 {
+  return load<u64>(take(size)) & ((u64(1) << (8 * size)) - 1);
+}
+
 export function readVarint(): u64 {
   let value: u64 = 0;
   for (let shift: u64 = 0; shift < 64; shift += 7) {

@@ -1,6 +1,15 @@
 import { addressOf, Bytes, Words } from '../memory';
 import { packedSize, unpack, writePacked } from './bits';
-import { bytesPassed, openPage, readVarint, skipPadding, take, writeByte, writeVarint } from './cursor';
+import {
+  bytesPassed,
+  openPage,
+  readLittleEndian,
+  readVarint,
+  skipPadding,
+  take,
+  writeByte,
+  writeVarint,
+} from './cursor';
 
 /** Parquet's hybrid of repeated and bit-packed runs holds levels and dictionary indexes. */
 
@@ -36,8 +45,7 @@ export function decodeBits(page: Bytes, values: Words): void {
 }
 
 function readRepeated(width: i32): i32 {
-  const size = packedSize(1, width);
-  return i32(load<u64>(take(size)) & ((u64(1) << (8 * size)) - 1));
+  return i32(readLittleEndian(packedSize(1, width)));
 }
 
 function repeat(value: i32, to: usize, count: i32): void {

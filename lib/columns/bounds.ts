@@ -62,7 +62,7 @@ export function extremesOf(column: Column): Column {
   }
   const first = column.nulls ? column.nulls.indexOf(0) : 0;
   const rows = Int32Array.of(first, first);
-  if (column.layout === 'bytes' && fitsKernel(columnBytes(column) + column.length)) {
+  if (column.layout === 'bytes' && first >= 0 && fitsKernel(columnBytes(column) + column.length)) {
     const found = Room.holding(rows);
     callKernel('findExtremeBytes', column.offsets, usedBytes(column), column.nulls, found);
     rows.set(found.words());

@@ -10,7 +10,7 @@ interface Common {
   readonly nulls: Uint8Array | undefined;
 }
 
-/** Each value is `strideOf(type)` little-endian 32-bit words, so that one kernel serves every fixed-width type. */
+/** Each value is `strideOf(type)` little-endian 32-bit words, so that one loop serves every fixed-width type. */
 export interface FixedColumn extends Common {
   readonly layout: 'fixed';
   readonly words: Int32Array;
@@ -21,7 +21,7 @@ export interface BytesColumn extends Common {
   readonly layout: 'bytes';
   readonly offsets: Int32Array;
   readonly bytes: Uint8Array;
-  /** Another form of the same values. A kernel that can work on it spares the column from being expanded. */
+  /** Another form of the same values. Code that can work on it spares the column from being expanded. */
   readonly dictionary?: Dictionary;
 }
 

@@ -6,7 +6,7 @@ import { groupRows } from './key-index.ts';
 
 /**
  * Text with few different values travels as indexes into a dictionary, from a Parquet file through filters, sorts and
- * shuffles into the next file. Such a column is an ordinary `BytesColumn` too: the first kernel that asks for its
+ * shuffles into the next file. Such a column is an ordinary `BytesColumn` too: the first code that asks for its
  * offsets or bytes expands it.
  */
 

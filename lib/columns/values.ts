@@ -13,7 +13,7 @@ import {
   structColumn,
 } from './column.ts';
 
-/** Reads single values, for input, output and metadata. Kernels work on the buffers instead. */
+/** Reads single values, for input, output and metadata. Loops over rows work on the buffers instead. */
 export function valueReader(column: Column): (row: number) => Value {
   const read = presentReader(column);
   const { nulls } = column;

@@ -1,6 +1,6 @@
 import { code, type Exports } from '../../kernels/dist/index.js';
 import { sum } from './collections.ts';
-import { KiB, MiB } from './units.ts';
+import { GiB, KiB, MiB } from './units.ts';
 
 /**
  * Calls the WebAssembly that is built from `kernels/`. A call copies its arrays into the memory of that code, and the
@@ -12,8 +12,8 @@ import { KiB, MiB } from './units.ts';
  * and never grown, since growing detaches its buffer, which slows down every typed array of the thread.
  */
 const KEPT_BYTES = { first: 4 * MiB, most: 24 * MiB };
-/** Memory for a larger call has room for a next one of this many times the size. Untouched pages cost nothing. */
-const LARGE_SPARE = 1.25;
+/** Larger calls come in series. They share one memory with a quarter to spare, which is let go after a pause. */
+const LARGE = { spare: 1.25, most: 4 * GiB, pauseMillis: 50 };
 const PAGE_BYTES = 64 * KiB;
 /** The code's constants and tables lie below this address. */
 const FIRST_ADDRESS = PAGE_BYTES;
@@ -95,8 +95,7 @@ export class Room {
 
 let compiled: object | undefined;
 let kept: Instance | undefined;
-/** Large calls come in series, so their memory serves again unless it has been collected. */
-let large: WeakRef<Instance> | undefined;
+let large: { instance: Instance; timer: NodeJS.Timeout } | undefined;
 
 /** Whether a call with arrays of this many bytes takes no memory beyond what its thread keeps. */
 export function fitsKernel(bytes: number): boolean {
@@ -136,15 +135,23 @@ function place({ bytes, words }: Instance, array: GivenArray, address: number): 
 }
 
 function instanceFor(size: number): Instance {
-  if (size > KEPT_BYTES.most) {
-    const last = large?.deref();
-    const instance = last && last.bytes.length >= size ? last : instantiate(LARGE_SPARE * size);
-    large = new WeakRef(instance);
-    return instance;
-  }
+  if (size > KEPT_BYTES.most) return largeInstanceFor(size);
   if (!kept || size > kept.bytes.length)
     kept = instantiate(size > KEPT_BYTES.first ? KEPT_BYTES.most : KEPT_BYTES.first);
   return kept;
+}
+
+function largeInstanceFor(size: number): Instance {
+  clearTimeout(large?.timer);
+  const last = large?.instance;
+  const roomy = Math.max(Math.min(LARGE.spare * size, LARGE.most), size);
+  const instance = last && last.bytes.length >= size ? last : instantiate(roomy);
+  large = { instance, timer: setTimeout(releaseLargeInstance, LARGE.pauseMillis).unref() };
+  return instance;
+}
+
+function releaseLargeInstance(): void {
+  large = undefined;
 }
 
 function instantiate(size: number): Instance {

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
 import avro from 'avsc';
-import { snappyUncompress } from 'hyparquet/src/snappy.js';
 import { asBuffer } from '../columns/column.ts';
 import { quote, unsupported } from '../core/errors.ts';
+import { unsnappy } from './snappy.ts';
 import { decompressZstdFrame } from './zstd-frame.ts';
 
 export type AvroSchema = avro.Schema;
@@ -31,7 +31,7 @@ const DECOMPRESSORS = new Map<string, (block: Buffer) => Uint8Array>([
   ['null', (block) => block],
   ['deflate', (block) => inflateRawSync(block)],
   ['zstandard', decompressZstdFrame],
-  ['snappy', unsnappy],
+  ['snappy', checkedUnsnappy],
 ]);
 
 export function recordSchema(name: string, fields: avro.schema.RecordType['fields']): AvroSchema {
@@ -120,12 +120,9 @@ class Cursor {
   }
 }
 
-/** A block begins with its plain size as a varint, and Avro puts the CRC-32 of the plain bytes behind it. */
-function unsnappy(block: Buffer): Uint8Array {
-  let size = 0;
-  for (let i = 0, more = true; more; more = block[i++] > 127) size += (block[i] & 127) * 128 ** i;
-  const output = new Uint8Array(size);
-  snappyUncompress(block.subarray(0, -CHECKSUM_SIZE), output);
+/** Avro puts the CRC-32 of the plain bytes behind a Snappy block. */
+function checkedUnsnappy(block: Buffer): Uint8Array {
+  const output = unsnappy(block.subarray(0, -CHECKSUM_SIZE));
   if (crc32(output) !== block.readUInt32BE(block.length - CHECKSUM_SIZE)) throw new Error('a block fails its checksum');
   return output;
 }

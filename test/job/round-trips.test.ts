@@ -1,5 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { behind, VirtualNetwork } from '../../bench/slow-storage.js';
+import { range } from '../../lib/core/collections.ts';
 import { MemoryStore } from '../../lib/storage/memory-store.ts';
 import { testLake } from '../support/lake.ts';
 
@@ -85,6 +86,16 @@ test.each(['*', 'id + 1 AS next, upper(v) AS v'])('so does a narrow SELECT of %s
   const { result, ticks } = await readOf('db.t', { primaryKey: 'id' }, 'id < 100', columns);
   expect([result.sourceCount, result.stats.tasks <= 2]).toEqual([100, true]);
   expect(ticks.length, ticks.map((labels) => labels.join(', ')).join('\n')).toBeLessThan(12);
+});
+
+test('a LIMIT over computed columns reads no further file than it needs', async () => {
+  const lake = testLake();
+  for (const id of range(6)) await lake.run({ op: 'write', target: 't/', source: { rows: [{ id }] } });
+  const requestsOf = async (limit: number) => {
+    const source = { query: `SELECT id + 1 AS next FROM 't/*.parquet' LIMIT ${limit}` };
+    return (await lake.run({ op: 'read', source, out: `out-${limit}/` })).stats.getRequests;
+  };
+  expect((await requestsOf(6)) - (await requestsOf(1))).toBe(5);
 });
 
 test('a read that wants most rows still goes to tasks', async () => {

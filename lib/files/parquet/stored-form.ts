@@ -7,7 +7,7 @@ import { schemaElements } from './write-schema.ts';
 
 /**
  * A column that goes from one of our files into another untouched, as through a plain read or the larger side of a
- * join, is not encoded again. It is known by the identity of its arrays, which no kernel changes.
+ * join, is not encoded again. It is known by the identity of its arrays, which nothing changes.
  */
 
 export interface StoredForm {

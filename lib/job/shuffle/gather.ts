@@ -105,7 +105,7 @@ async function* readRuns(context: TaskContext, plan: GatherPlan, inbox: Listed):
   const { key } = layout;
   const share = context.limits.memory / (hasLongRows(inbox.runs) ? 128 : 16);
   const runShare = share / inbox.runs.length;
-  // A merge holds several copies of what it reads, so it takes half of its share unless requests would get short.
+  // A merge holds several copies of its rows, so its batches take half of the share. So do its reads, unless they get short.
   const mergedBytes = Math.min(runShare, Math.max(runShare / 2, SHORT_READ_BYTES));
   const readBytes = Math.min(key && inbox.runs.length > 1 ? mergedBytes : share, MAX_READ_BYTES);
   if (!key || inbox.runs.length === 1) return yield* readInOrder(context, layout, inbox, readBytes);

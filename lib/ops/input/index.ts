@@ -26,7 +26,7 @@ import { formatOf, loadedFormat, loadFormat } from '../../tables/index.ts';
 import { joinsOver } from '../join/index.ts';
 import type { JoinSources } from '../join/plan.ts';
 import { queriesOver } from '../query/index.ts';
-import { pruningReaderOf } from '../query/reader.ts';
+import { computeBatch, isComputeStep } from '../query/reader.ts';
 import { describeSince, sinceSource } from '../since/index.ts';
 import { checkColumnsReadable, describeFiles, describeRows } from './files.ts';
 import { combineFits, type Fit, fitOf } from './fit-values.ts';
@@ -118,12 +118,19 @@ export async function* readSplits(
   splits: readonly Split[],
   isNarrow?: Scan['isNarrow'],
 ): AsyncGenerator<SourceBatch> {
+  if (isNarrow && isComputeStep(reader)) {
+    // Only the stored rows are read ahead, since what is computed from them may be far larger.
+    for await (const batch of readSplits(context, reader.input, splits, isNarrow)) {
+      const computed = computeBatch(reader, batch);
+      if (computed.length > 0) yield computed;
+    }
+    return;
+  }
   const kind = await kindOf(reader);
   const read = (content: unknown): AsyncIterable<SourceBatch> => kind.read(context, reader, content);
-  // The split of a join or a shuffle may use all of the task's memory, whatever its rows weigh.
-  const parts = pruningReaderOf(reader)
-    ? [readAhead(context, { splits, isNarrow }, read)]
-    : splits.map(({ content }) => read(content));
+  // The split of a join or a query may use all of the task's memory, whatever its rows weigh.
+  const parts =
+    'prunes' in reader ? [readAhead(context, { splits, isNarrow }, read)] : splits.map(({ content }) => read(content));
   for (const part of parts) for await (const batch of part) if (batch.length > 0) yield batch;
 }
 

@@ -17,7 +17,7 @@ import { sortKeyTypes } from './sort-key.ts';
 
 export type SortTerm = Direction & { value: Expr };
 
-/** A value in a form that kernels compare as SQL does: a CHAR without its trailing spaces, a nested value as text. */
+/** A value in a form in which it compares as in SQL: a CHAR without its trailing spaces, a nested value as text. */
 export function groupingKey(value: Expr): Expr {
   if (isChar(value.type)) return apply('rtrim', [value]);
   return isNested(value.type) ? castTo(value, STRING) : value;

@@ -61,9 +61,12 @@ export function readerOf(step: QueryStep): QueryReader {
 
 /** The reader of the files or the table whose splits a reader has, if it only computes columns from their rows. */
 export function pruningReaderOf(reader: Scan['reader']): PruningReader | undefined {
-  const own = reader as Scan['reader'] | PruningReader | QueryReader;
-  if ('prunes' in own) return own;
-  return 'step' in own && own.step === 'compute' ? pruningReaderOf(own.input) : undefined;
+  if (isComputeStep(reader)) return pruningReaderOf(reader.input);
+  return 'prunes' in reader ? (reader as PruningReader) : undefined;
+}
+
+export function isComputeStep(reader: Scan['reader']): reader is QueryReader & ComputeStep {
+  return 'step' in reader && reader.step === 'compute';
 }
 
 export async function* readStep(
@@ -75,7 +78,7 @@ export async function* readStep(
   switch (reader.step) {
     case 'compute':
       for await (const batch of sources.read(context, reader.input, [{ bytes: 0, content }]))
-        yield compute(reader, batch);
+        yield computeBatch(reader, batch);
       return;
     case 'gather': {
       const batches = gather(context, scatterPlanOf(reader.exchange), content as Inbox);
@@ -113,7 +116,7 @@ export function inboxSplit(inbox: Inbox): Split<Inbox> {
   return { bytes: runBytes(inbox.runs), content: inbox };
 }
 
-function compute({ where, values, failure }: ComputeStep, batch: SourceBatch): SourceBatch {
+export function computeBatch({ where, values, failure }: ComputeStep, batch: SourceBatch): SourceBatch {
   if (failure && matchingRows(failure.when, batch).length > 0) throw invalid(failure.message);
   const kept = where && withErrorContext(undefined, batch.origin, () => matchingRows(where, batch));
   const rows = kept ? selectRows(batch, kept) : batch;

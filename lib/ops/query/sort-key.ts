@@ -11,7 +11,7 @@ import { normalizeKey } from '../../columns/compare.ts';
 import { BIGINT, BYTES, type DataType, INT, isFloating } from '../../core/types.ts';
 import type { Direction } from '../../spec/query/syntax.ts';
 
-/** Kernels sort upwards with NULL first, so a term of ORDER BY becomes two columns that sort that way. */
+/** Rows are sorted upwards with NULL first, so a term of ORDER BY becomes two columns that sort that way. */
 
 const WORD_TYPES: Record<number, DataType> = { 1: INT, 2: BIGINT, 4: { kind: 'decimal', precision: 38, scale: 0 } };
 /** This follows every inverted value, and is greater than any of their bytes. So a longer value comes first. */

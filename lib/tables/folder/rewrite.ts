@@ -3,7 +3,7 @@ import type { Column } from '../../columns/column.ts';
 import { patch } from '../../columns/patch.ts';
 import { rowsOtherThan, setRows } from '../../columns/positions.ts';
 import { constant, take } from '../../columns/take.ts';
-import { range, sum } from '../../core/collections.ts';
+import { lazily, range, sum } from '../../core/collections.ts';
 import { hasKind, quote, unsupported } from '../../core/errors.ts';
 import { typeName } from '../../core/type-syntax.ts';
 import { type DataType, isNested } from '../../core/types.ts';
@@ -83,7 +83,10 @@ export class Rewriter {
   readonly #touched: readonly number[];
   readonly #outputs: Output[];
   readonly #files: StagedFile[] = [];
-  /** A column that has changed most likely does so again. It is decoded in full before it is compared, and so only once. */
+  /**
+   * The positions of the scalar columns that have changed, and so most likely will again. They are decoded in full and then
+   * compared, since comparing them first would decode their dictionaries twice.
+   */
   readonly #changed = new Set<number>();
   #writer: StagedWriter | undefined;
   #next = 0;
@@ -189,16 +192,21 @@ export class Rewriter {
       const given = this.#valuesOf(field, edit);
       const values = given && newValues(this.#folder.location, layout, given, location);
       const chunks = stored?.[position];
-      const copies =
-        chunks && copyable && deleted.length === 0 && (() => parquet.copies(rowGroup, position, chunks, indexes));
       const isReplaced = values?.length === remaining.length;
-      const decodesFirst = this.#changed.has(position) && !isReplaced;
-      if (copies && (!values || (!decodesFirst && parquet.has(rowGroup, position, chunks, updated, values))))
-        return copies();
+      const decode = lazily(async () =>
+        chunks ? parquet.decode(rowGroup, position, chunks) : batch?.columns[position],
+      );
+      if (chunks && copyable && deleted.length === 0) {
+        const stays =
+          !values ||
+          (this.#changed.has(position) && !isReplaced
+            ? areIdentical(take((await decode()) as Column, updated), values)
+            : parquet.has(rowGroup, position, chunks, updated, values));
+        if (stays) return parquet.copies(rowGroup, position, chunks, indexes);
+        if (!isNested(layout.type)) this.#changed.add(position);
+      }
       if (isReplaced) return encode(position, values);
-      const before = chunks ? await parquet.decode(rowGroup, position, chunks) : batch?.columns[position];
-      if (copies && values && before && decodesFirst && areIdentical(take(before, updated), values)) return copies();
-      if (values && !isNested(layout.type)) this.#changed.add(position);
+      const before = await decode();
       const old = before ? cast(before, layout.type) : constant(layout.type, null, length);
       return encode(position, take(values ? patch(old, updated, values) : old, remaining));
     });

@@ -1,8 +1,8 @@
 import zlib from 'node:zlib';
-import { snappyUncompress } from 'hyparquet/src/snappy.js';
 import { snappyCompress } from 'hyparquet-writer/src/snappy.js';
 import { bytesOf } from '../../../columns/column.ts';
 import { collectYoungArrays } from '../../../core/garbage.ts';
+import { unsnappy } from '../../snappy.ts';
 import { Codec } from '../metadata.ts';
 
 /** This level is Paimon's default. */
@@ -83,10 +83,4 @@ function nativeZstd(): Zstd | undefined {
       zstdCompressSync(bytes, { params, chunkSize: bytes.length + 1024, pledgedSrcSize: bytes.length }),
     decompress: (bytes, size) => zstdDecompressSync(bytes, exactly(size)),
   };
-}
-
-function unsnappy(bytes: Uint8Array, size: number): Uint8Array {
-  const output = new Uint8Array(size);
-  snappyUncompress(bytes, output);
-  return output;
 }

@@ -51,22 +51,22 @@ function leading(bytes: Uint8Array, size: number): Uint8Array {
 }
 
 function decodeBytes(page: Uint8Array, count: number): Column {
-  const room = page.length - leading(page, count * LENGTH_SIZE).length;
-  if (!fitsKernel(2 * page.length)) return decodeLongPage(page, count, room);
-  const [offsets, bytes] = [Room.forWords(count + 1), new Room(room)];
+  const capacity = page.length - leading(page, count * LENGTH_SIZE).length;
+  if (!fitsKernel(2 * page.length)) return decodeLongPage(page, count, capacity);
+  const [offsets, bytes] = [Room.forWords(count + 1), new Room(capacity)];
   callKernel('removeLengths', page, offsets, bytes);
   return bytesColumn(BYTES, offsets.copyOfWords(), bytes.copyOfBytes(offsets.words()[count]));
 }
 
 /** A kernel would need two further copies of the page. */
-function decodeLongPage(page: Uint8Array, count: number, room: number): Column {
+function decodeLongPage(page: Uint8Array, count: number, capacity: number): Column {
   const offsets = new Int32Array(count + 1);
-  const bytes = bytesWithSlack(room);
+  const bytes = bytesWithSlack(capacity);
   const [source, target] = [page, bytes].map(viewOf);
   for (let row = 0; row < count; row++) {
     const from = offsets[row] + row * LENGTH_SIZE;
     const size = source.getUint32(from, true);
-    if (size > room - offsets[row]) throw new Error('a value is longer than its page');
+    if (size > capacity - offsets[row]) throw new Error('a value is longer than its page');
     copySpan(source, from + LENGTH_SIZE, target, offsets[row], size);
     offsets[row + 1] = offsets[row] + size;
   }
