@@ -9,6 +9,7 @@ export * from './columns/gather';
 export * from './columns/groups';
 export { findExtremes } from './columns/integers';
 export * from './columns/keys';
+export * from './columns/murmur';
 export * from './columns/select';
 export * from './columns/sort';
 export * from './parquet/delta';

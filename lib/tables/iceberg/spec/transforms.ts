@@ -1,8 +1,8 @@
 import { mapValues } from '../../../columns/cast.ts';
-import { type BytesColumn, type Column, fixedColumn, strideOf, viewOf, wordsOf } from '../../../columns/column.ts';
+import { type Column, fixedColumn, wordsOf } from '../../../columns/column.ts';
+import { murmurOfBytes, murmurOfLongs } from '../../../columns/murmur.ts';
 import { constant } from '../../../columns/take.ts';
 import { civilFromDays, floorDivide, SECONDS_PER_DAY } from '../../../core/calendar.ts';
-import { murmurFinish, murmurMix, murmurScramble } from '../../../core/murmur.ts';
 import {
   BIGINT,
   BYTES,
@@ -83,32 +83,7 @@ export function hashValues(column: Column): Int32Array {
   if (type.kind === 'timestamp' && type.precision > 6) {
     return hashValues(mapValues(column, BIGINT, (nanos) => floorDivide(nanos as bigint, 1000n)));
   }
-  return column.layout === 'bytes' ? hashBytes(column) : hashLongs(wordsOf(column), strideOf(type));
-}
-
-function hashLongs(words: Int32Array, stride: number): Int32Array {
-  const hashes = new Int32Array(words.length / stride);
-  for (let row = 0; row < hashes.length; row++) {
-    const low = words[row * stride];
-    const high = stride === 1 ? low >> 31 : words[row * stride + 1];
-    hashes[row] = murmurFinish(murmurMix(murmurMix(0, low), high), 8);
-  }
-  return hashes;
-}
-
-function hashBytes({ bytes, offsets, length }: BytesColumn): Int32Array {
-  const view = viewOf(bytes);
-  const hashes = new Int32Array(length);
-  for (let row = 0; row < length; row++) {
-    const end = offsets[row + 1];
-    let hash = 0;
-    let at = offsets[row];
-    for (; at + 4 <= end; at += 4) hash = murmurMix(hash, view.getInt32(at, true));
-    let tail = 0;
-    for (let last = end - 1; last >= at; last--) tail = (tail << 8) | bytes[last];
-    hashes[row] = murmurFinish(hash ^ murmurScramble(tail), end - offsets[row]);
-  }
-  return hashes;
+  return column.layout === 'bytes' ? murmurOfBytes(column, 0) : murmurOfLongs([column], 0, 'sign');
 }
 
 /** An integer next to its type's minimum wraps around when it is stored, as it does in Java. */

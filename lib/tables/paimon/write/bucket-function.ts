@@ -1,6 +1,7 @@
-import { type Batch, type Column, strideOf, wordsOf } from '../../../columns/column.ts';
+import { type Batch, type Column, fixedColumn } from '../../../columns/column.ts';
+import { murmurOfBytes, murmurOfLongs } from '../../../columns/murmur.ts';
 import { valueReader } from '../../../columns/values.ts';
-import { murmurFinish, murmurMix } from '../../../core/murmur.ts';
+import { INT } from '../../../core/types.ts';
 import { encodeRows } from '../metadata/binary-row.ts';
 import type { TableLayout } from '../metadata/layout.ts';
 
@@ -31,39 +32,14 @@ function remainders(hashes: Int32Array, divisor: number): Int32Array {
 
 /** Murmur3, 32-bit, over each key's BinaryRow. */
 export function hashKeys({ columns, length }: Batch): Int32Array {
-  const hashes = new Int32Array(length);
   if (columns.length > MAX_PLAIN_COLUMNS || !columns.every(isPlainInteger)) {
     const { bytes, starts } = encodeRows(columns, length);
-    return hashRows(new Int32Array(bytes.buffer), starts, hashes);
+    return murmurOfBytes({ offsets: starts, bytes }, SEED);
   }
-  // Such a row is a header of two zero words, and then two words for each column, so it need not be built.
-  hashes.fill(murmurMix(murmurMix(SEED, 0), 0));
-  for (const column of columns) mixSlots(hashes, wordsOf(column), strideOf(column.type));
-  return finishAll(hashes, 8 * (columns.length + 1));
+  // Such a row is a header of eight zero bytes, and then eight bytes for each column, so it need not be built.
+  return murmurOfLongs([fixedColumn(INT, new Int32Array(length)), ...columns], SEED, 'zeros');
 }
 
 function isPlainInteger({ type, nulls }: Column): boolean {
   return !nulls && (type.kind === 'int' || type.kind === 'bigint' || type.kind === 'date');
-}
-
-function hashRows(words: Int32Array, starts: Int32Array, hashes: Int32Array): Int32Array {
-  for (let row = 0; row < hashes.length; row++) {
-    let hash = SEED;
-    for (let i = starts[row] >> 2, end = starts[row + 1] >> 2; i < end; i++) hash = murmurMix(hash, words[i]);
-    hashes[row] = murmurFinish(hash, starts[row + 1] - starts[row]);
-  }
-  return hashes;
-}
-
-function mixSlots(hashes: Int32Array, words: Int32Array, stride: number): void {
-  const last = stride - 1;
-  const mask = -last | 0;
-  for (let row = 0; row < hashes.length; row++) {
-    hashes[row] = murmurMix(murmurMix(hashes[row], words[row << last]), words[(row << last) | last] & mask);
-  }
-}
-
-function finishAll(hashes: Int32Array, size: number): Int32Array {
-  for (let row = 0; row < hashes.length; row++) hashes[row] = murmurFinish(hashes[row], size);
-  return hashes;
 }
