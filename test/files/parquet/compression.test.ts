@@ -1,4 +1,7 @@
 import { expect, test } from 'vitest';
+import { compress, decompress, loadZstd } from '../../../lib/files/parquet/flat/compression.ts';
+import { Codec } from '../../../lib/files/parquet/metadata.ts';
+import { decompressZstdFrame } from '../../../lib/files/zstd-frame.ts';
 import { runNode, tempFolder } from '../../support/cli.ts';
 
 // A second `init` resolves before it has replaced the instance, hence the wait.
@@ -18,4 +21,14 @@ console.log(Array.from(await table.read().toTable(), ({ word }) => word).sort().
 test("the library's zstd still works after the application has initialised the same package", async () => {
   const ended = await runNode(['--input-type=module', '--eval', PROGRAM, tempFolder()]);
   expect(ended).toMatchObject({ code: 0, stdout: 'after,before\n' });
+});
+
+test('a page of any short length is a frame that two other decoders of zstd read', async () => {
+  await loadZstd();
+  for (let size = 0; size <= 300; size++) {
+    const page = Uint8Array.from({ length: size }, (_, i) => (i * i + size) % 251);
+    const frame = compress(page);
+    expect(decompressZstdFrame(frame)).toEqual(page);
+    expect(decompress(Codec.zstd, frame, size)).toEqual(page);
+  }
 });

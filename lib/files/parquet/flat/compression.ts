@@ -1,6 +1,7 @@
 import zlib from 'node:zlib';
 import { snappyCompress } from 'hyparquet-writer/src/snappy.js';
 import { bytesOf } from '../../../columns/column.ts';
+import { concatArrays } from '../../../columns/concat.ts';
 import { collectYoungArrays } from '../../../core/garbage.ts';
 import { unsnappy } from '../../snappy.ts';
 import { Codec } from '../metadata.ts';
@@ -8,6 +9,11 @@ import { Codec } from '../metadata.ts';
 /** This level is Paimon's default. */
 const ZSTD_LEVEL = 1;
 const ZSTD_LEVEL_PARAMETER = 100;
+const ZSTD_MAGIC = [0x28, 0xb5, 0x2f, 0xfd];
+/** This flag of a zstd frame says that its next byte is the size of its content. */
+const SINGLE_SEGMENT = 0x20;
+/** A page this short hardly shrinks, and is not worth setting zstd up for. A small job writes many. */
+const MAX_RAW_BYTES = 128;
 /** Brotli's default quality is a hundred times slower than this one. */
 const BROTLI_QUALITY = 4;
 
@@ -34,7 +40,7 @@ const COMPRESSORS = new Map<number, (bytes: Uint8Array) => Uint8Array>([
     Codec.brotli,
     (bytes) => zlib.brotliCompressSync(bytes, { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: BROTLI_QUALITY } }),
   ],
-  [Codec.zstd, (bytes) => zstd.compress(bytes)],
+  [Codec.zstd, (bytes) => (bytes.length <= MAX_RAW_BYTES ? rawFrame(bytes) : zstd.compress(bytes))],
 ]);
 
 let zstd: Zstd;
@@ -66,6 +72,13 @@ export function canCompress(codec: number): boolean {
 export function compress(bytes: Uint8Array, codec: number = Codec.zstd): Uint8Array {
   collectYoungArrays();
   return COMPRESSORS.get(codec)?.(bytes) as Uint8Array;
+}
+
+/** A zstd frame of one raw block, which zstd itself writes for up to 255 bytes that it cannot compress. */
+function rawFrame(bytes: Uint8Array): Uint8Array {
+  const lastRawBlock = (bytes.length << 3) | 1;
+  const header = Uint8Array.of(...ZSTD_MAGIC, SINGLE_SEGMENT, bytes.length, lastRawBlock, lastRawBlock >> 8, 0);
+  return concatArrays(Uint8Array, [header, bytes]);
 }
 
 /** One chunk for the whole result spares zlib a copy. */
