@@ -108,9 +108,14 @@ async function* readRuns(context: TaskContext, plan: GatherPlan, inbox: Listed):
   // A merge holds several copies of its rows, so its batches take half of the share. So do its reads, unless they get short.
   const mergedBytes = Math.min(runShare, Math.max(runShare / 2, SHORT_READ_BYTES));
   const readBytes = Math.min(key && inbox.runs.length > 1 ? mergedBytes : share, MAX_READ_BYTES);
-  if (!key || inbox.runs.length === 1) return yield* readInOrder(context, layout, inbox, readBytes);
-  const runs = inbox.runs.map((run) => readInOrder(context, layout, { ...inbox, runs: [run] }, readBytes));
-  for await (const batch of joinWindows(alignRuns(runs, key), Math.min(share / 2, MAX_BATCH_BYTES))) {
+  if (!key || inbox.runs.length === 1) return yield* readInOrder(context, layout, inbox, readBytes, 'joined');
+  const joinedBytes = Math.min(share / 2, MAX_BATCH_BYTES);
+  const inOrder = (run: Blocks): AsyncGenerator<Batch> =>
+    readInOrder(context, layout, { ...inbox, runs: [run] }, readBytes, 'apart');
+  const batches = isOneBatch(inbox, joinedBytes)
+    ? [await readAtOnce(context, layout, inbox)]
+    : joinWindows(alignRuns(inbox.runs.map(inOrder), key), joinedBytes);
+  for await (const batch of batches) {
     const order = sortByKey(pick(batch, key));
     // Runs whose keys do not overlap are in order as they come.
     const merged = reduceSorted(plan, order.every((row, i) => row === i) ? batch : takeBatch(batch, order));
@@ -118,28 +123,44 @@ async function* readRuns(context: TaskContext, plan: GatherPlan, inbox: Listed):
   }
 }
 
+function isOneBatch({ runs, from, to }: Listed, bytes: number): boolean {
+  return runs.length > 0 && !from && !to && runBytes(runs) <= bytes;
+}
+
+/** Joins all blocks in one copy, where aligning their runs would take two. */
+async function readAtOnce(context: TaskContext, { types }: ShuffleLayout, { runs }: Listed): Promise<Batch> {
+  const reads = runs.flatMap((run) => readsOf(run, MAX_READ_BYTES));
+  return concatBatches((await Promise.all(reads.map((read) => readBlocks(context, types, read)))).flat());
+}
+
 function hasLongRows(runs: readonly Blocks[]): boolean {
   return areLongRows(runBytes(runs), runRows(runs));
 }
 
+/** The blocks of one request come `joined` as one batch, or else `apart`, for a caller that will copy them anyway. */
 async function* readInOrder(
   context: TaskContext,
   layout: ShuffleLayout,
-  { runs, from, to }: Listed,
+  inbox: Listed,
   readBytes: number,
+  form: 'joined' | 'apart',
 ): AsyncGenerator<Batch> {
-  const areLong = hasLongRows(runs);
-  for await (const blocks of fetchBlocks(context, layout.types, runs, readBytes)) {
+  const areLong = hasLongRows(inbox.runs);
+  for await (const blocks of fetchBlocks(context, layout.types, inbox.runs, readBytes)) {
     if (areLong) collectOldArrays();
-    const batch = concatBatches(blocks);
-    const rowAt = (bound: PackedKeys): number => {
-      const compare = comparator(pick(batch, layout.key ?? []).columns, unpackKeys(bound, layout).columns);
-      return firstWhere(0, batch.length, (row) => compare(row, 0) >= 0);
-    };
-    const start = from ? rowAt(from) : 0;
-    const end = to ? rowAt(to) : batch.length;
-    if (start < end) yield sliceBatch(batch, start, end);
+    const batches = form === 'joined' ? [concatBatches(blocks)] : blocks;
+    yield* batches.map((batch) => withinInbox(batch, layout, inbox)).filter(({ length }) => length > 0);
   }
+}
+
+/** Those of some sorted rows whose keys lie in the range of an inbox. */
+function withinInbox(batch: Batch, layout: ShuffleLayout, { from, to }: Listed): Batch {
+  const rowAt = (bound: PackedKeys): number => {
+    const compare = comparator(pick(batch, layout.key ?? []).columns, unpackKeys(bound, layout).columns);
+    return firstWhere(0, batch.length, (row) => compare(row, 0) >= 0);
+  };
+  const start = from ? rowAt(from) : 0;
+  return sliceBatch(batch, start, Math.max(to ? rowAt(to) : batch.length, start));
 }
 
 /** Gives the blocks of each request. It holds about `readBytes` and reads as much ahead, short runs several at a time. */

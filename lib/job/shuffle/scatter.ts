@@ -22,6 +22,8 @@ const BLOCK_BYTES = 256 * KiB;
 /** Rows are put in order in portions of this size, which die young and so are freed soon. */
 const GATHER_BYTES = 10 * MiB;
 const WRITE_BYTES = 4 * MiB;
+/** Before a buffer of this size is copied, the dead copies of the last one are freed. */
+const LARGE_BUFFER_BYTES = 24 * MiB;
 /** This differs from a hash table's seed, or the rows of one partition would crowd a few of its slots. */
 const PARTITION_SEED = 0x51ed270b;
 
@@ -117,7 +119,9 @@ export class Scatter {
     this.#heldBytes += batchBytes(rows);
     // Joining and sorting the held rows copies them twice, and a task of a merge fills two shuffles from a third.
     // A relay holds nothing else, and longer runs save its consumers requests.
-    if (this.#heldBytes >= this.#context.limits.memory / (this.#plan.relays ? 4 : 8)) await this.#flush();
+    if (this.#heldBytes < this.#context.limits.memory / (this.#plan.relays ? 4 : 8)) return;
+    if (this.#heldBytes >= LARGE_BUFFER_BYTES) collectOldArrays();
+    await this.#flush();
   }
 
   async #flush(): Promise<void> {
