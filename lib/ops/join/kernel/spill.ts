@@ -1,4 +1,6 @@
-import { type FileHandle, mkdir, mkdtemp, open, rm } from 'node:fs/promises';
+// `fs.promises` loads when it is first used, which spares a job that does not spill some milliseconds.
+import fs from 'node:fs';
+import type { FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { invalid, LakeError, messageOf } from '../../../core/errors.ts';
 import { formatSize, MiB } from '../../../core/units.ts';
@@ -26,8 +28,8 @@ export class Spill {
   async createFile(): Promise<SpillFile> {
     const { tempFolder } = this.#resources.limits;
     this.#folder ??= await onDisk(tempFolder, async () => {
-      await mkdir(tempFolder, { recursive: true });
-      return mkdtemp(join(tempFolder, 'join-'));
+      await fs.promises.mkdir(tempFolder, { recursive: true });
+      return fs.promises.mkdtemp(join(tempFolder, 'join-'));
     });
     const file = new SpillFile(join(this.#folder, `run-${this.#files.length}`), (bytes) => this.#account(bytes));
     this.#files.push(file);
@@ -36,7 +38,7 @@ export class Spill {
 
   async removeAll(): Promise<void> {
     await Promise.allSettled(this.#files.map((file) => file.close()));
-    if (this.#folder) await rm(this.#folder, { recursive: true, force: true });
+    if (this.#folder) await fs.promises.rm(this.#folder, { recursive: true, force: true });
   }
 
   #account(bytes: number): void {
@@ -103,7 +105,7 @@ export class SpillFile {
 
   async remove(): Promise<void> {
     await this.close();
-    await rm(this.#path, { force: true });
+    await fs.promises.rm(this.#path, { force: true });
     this.#account(-this.#size);
   }
 
@@ -122,7 +124,7 @@ export class SpillFile {
   }
 
   #use<T>(action: (handle: FileHandle) => Promise<T>): Promise<T> {
-    this.#handle ??= open(this.#path, 'a+');
+    this.#handle ??= fs.promises.open(this.#path, 'a+');
     const handle = this.#handle;
     return onDisk(this.#path, async () => action(await handle));
   }
