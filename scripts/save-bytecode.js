@@ -3,9 +3,10 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { loadBundle } from '../dist/load-bundle.cjs';
+import { bytecodePath, loadBundle } from '../dist/load-bundle.cjs';
 
-const { bundle, script } = loadBundle();
+const { bundle, script } = loadBundle({ isTuned: false });
+const runProgram = await bundle.loadProgram();
 const folder = mkdtempSync(join(tmpdir(), 'lakemerge-build-'));
 const at = (name) => join(folder, name);
 
@@ -79,9 +80,11 @@ try {
       '1',
       ...(n % 2 ? ['--json'] : []),
     ];
-    if ((await bundle.startProgram(args)) !== 0) throw new Error(`the build's ${job.op} job failed`);
+    if ((await runProgram(args)) !== 0) throw new Error(`the build's ${job.op} job failed`);
   }
-  writeFileSync(new URL('../dist/bundle.bytecode', import.meta.url), script.createCachedData());
+  writeFileSync(bytecodePath({ isTuned: false }), script.createCachedData());
+  bundle.tuneV8();
+  if (bundle.isV8Tuned()) writeFileSync(bytecodePath({ isTuned: true }), script.createCachedData());
 } finally {
   rmSync(folder, { recursive: true });
 }

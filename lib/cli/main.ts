@@ -7,8 +7,9 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 // This exit code stands if the program never returns.
 process.exitCode = 1;
-void loadBundle()
-  .bundle.startProgram(process.argv.slice(2))
-  .then((code) => {
-    process.exitCode = code;
-  });
+
+const { bundle } = loadBundle({ isTuned: false });
+void bundle.loadProgram().then(async (runProgram) => {
+  bundle.tuneV8();
+  process.exitCode = await runProgram(process.argv.slice(2));
+});

@@ -1,3 +1,5 @@
+import { workerData } from 'node:worker_threads';
+import type { ThreadData } from '../runners/local/threads.ts';
 import { loadBundle } from './load-bundle.ts';
 
-void loadBundle().bundle.startWorker();
+void loadBundle(workerData as ThreadData<unknown>).bundle.startWorker();

@@ -1,6 +1,7 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { KiB, MiB } from './units.ts';
+import { isV8Tuned } from './v8-flags.ts';
 
 /**
  * A job makes and drops hundreds of megabytes of typed arrays beside a heap of ten. Left alone, V8 marks that whole
@@ -13,10 +14,12 @@ const STEP_BYTES = 20 * MiB;
 /**
  * V8 begins a full collection when heap and arrays together have grown to a multiple of the last heap. That multiple is 4
  * while the heap's old generation takes in several megabytes a second, and otherwise falls to 1.1. So a ballast in that
- * generation is replaced at each step.
+ * generation is replaced at each step, unless `tuneV8` has fixed the multiple.
  */
 const BALLAST_BYTES = 384 * KiB;
 const FULL_STEP_BYTES = 24 * MiB;
+/** `tuneV8` spaces full collections widely. Once this much outlives the young ones, memory matters more than that. */
+const CROWDED_BYTES = 104 * MiB;
 
 const ballast: { array?: number[] } = {};
 let collect: NodeJS.GCFunction | undefined;
@@ -28,7 +31,9 @@ export function collectYoungArrays(): void {
   const held = getHeapStatistics().external_memory;
   least = Math.min(least, held);
   if (held - least < STEP_BYTES) return;
-  ballast.array = doubles(BALLAST_BYTES);
+  leastSinceFull = Math.min(leastSinceFull, least);
+  if (isV8Tuned() && least > CROWDED_BYTES) collectIfPiledUp(least);
+  if (!isV8Tuned()) ballast.array = doubles(BALLAST_BYTES);
   collect ??= globalThis.gc ?? exposeCollector();
   collect?.({ type: 'minor' });
   least = getHeapStatistics().external_memory;
@@ -42,11 +47,14 @@ function doubles(bytes: number): number[] {
 }
 
 /**
- * Frees all dead arrays, if enough have piled up. It is for code that handles very long values or row groups, whose
+ * Frees all dead arrays, if enough have piled up. It is for code that handles very long values or large buffers, whose
  * batches outlive the young collections and would add hundreds of megabytes before V8 frees them.
  */
 export function collectOldArrays(): void {
-  const held = getHeapStatistics().external_memory;
+  collectIfPiledUp(getHeapStatistics().external_memory);
+}
+
+function collectIfPiledUp(held: number): void {
   leastSinceFull = Math.min(leastSinceFull, held);
   if (held - leastSinceFull < FULL_STEP_BYTES) return;
   collect ??= globalThis.gc ?? exposeCollector();

@@ -1,0 +1,35 @@
+import { setFlagsFromString } from 'node:v8';
+
+/**
+ * V8's defaults suit a program that runs for hours, and these flags save a short job about a tenth of its CPU.
+ * None lifts V8's rule of a full collection for each 64 MB of new typed arrays, which bounds the garbage of any code,
+ * a user's functions included.
+ */
+const FLAGS = [
+  // A full collection is due at four times the heap that the last one left, which is the most that V8 would choose.
+  '--heap-growing-percent=300',
+  // A new thread does not mark the code that it has just loaded.
+  '--initial-old-space-size=128',
+  // The young generation grows sooner, so a small job ends before it brings on a full collection.
+  '--semi-space-growth-factor=4',
+  // A function that runs once for each page is not worth compiling. A row loop still is, within its first call.
+  '--invocation-count-for-maglev=2000',
+  '--invocation-count-for-turbofan=30000',
+];
+/** This is the V8 of Node 24. Another version prints an error for each flag that it lacks. */
+const V8_VERSION = /^13\./;
+
+let isTuned = false;
+
+/**
+ * Changes the whole process, so it is for the CLI, and never for a program that uses the library. V8 then refuses
+ * bytecode that was saved with other flags, such as that of Node's own modules, so a caller loads its modules first.
+ */
+export function tuneV8(): void {
+  isTuned = V8_VERSION.test(process.versions.v8);
+  if (isTuned) setFlagsFromString(FLAGS.join(' '));
+}
+
+export function isV8Tuned(): boolean {
+  return isTuned;
+}
