@@ -65,7 +65,9 @@ export async function installJava(sources = PAIMON): Promise<Command> {
     run(['javac', '-proc:none', '-encoding', 'UTF-8', '-cp', jars, '-d', out, ...files]),
   );
   const quickStart = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC'];
-  return ['java', ...quickStart, '-cp', classes + delimiter + jars, 'Driver'];
+  // The quick start shrinks the code cache, which Spark then fills. The JVM says so on stdout, among the driver's replies.
+  const codeCache = '-XX:ReservedCodeCacheSize=256m';
+  return ['java', ...quickStart, codeCache, '-cp', classes + delimiter + jars, 'Driver'];
 }
 
 /** Installs Python packages in an environment of their own if need be, and returns its interpreter. */
