@@ -9,7 +9,7 @@ import {
 } from '@aws-sdk/client-sfn';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { S3Store } from '../../lib/aws/s3/store.ts';
-import { bytesOf } from '../storage/bytes.ts';
+import { bytesOf, MIB, noise, textOf } from '../storage/bytes.ts';
 
 const NAME = `plugin-${Date.now()}`;
 const ROLE = 'arn:aws:iam::000000000000:role/any';
@@ -92,6 +92,12 @@ async function invoke(event: object): Promise<Record<string, unknown>> {
   return JSON.parse(await (await fetch(url, { method: 'POST', body: JSON.stringify(event) })).text());
 }
 
+/** Copies one key of the bucket to another, and gives the status of the reply. */
+async function copy(from: string, to: string, condition: Record<string, string> = {}): Promise<number> {
+  const headers = { 'x-amz-copy-source': `${NAME}/${from}`, ...condition };
+  return (await fetch(`${endpoint}/${NAME}/${to}`, { method: 'PUT', headers })).status;
+}
+
 async function runMap(key: string, items: object[]): Promise<DescribeExecutionOutput> {
   await store.write(`s3://${NAME}/${key}`, bytesOf(JSON.stringify(items)));
   return execute(`arn:aws:states:us-east-1:000000000000:stateMachine:${NAME}`, JSON.stringify({ key }));
@@ -161,4 +167,28 @@ test('a queue holds its messages until a batch is full', async () => {
   const batches = `s3://${NAME}/batches`;
   await vi.waitUntil(async () => (await store.list(batches)).length > 0, PATIENCE);
   expect(await store.list(batches)).toMatchObject([{ location: `${batches}/3` }]);
+});
+
+test.each<Record<string, string>>([{ 'if-match': '"another"' }, { 'if-none-match': '*' }])(
+  'a copy that %o refuses leaves its target as it was',
+  async (condition) => {
+    await store.write(`s3://${NAME}/refused`, bytesOf('new'));
+    await store.write(`s3://${NAME}/kept`, bytesOf('old'));
+    expect(await copy('refused', 'kept', condition)).toBe(412);
+    expect(textOf(await store.read(`s3://${NAME}/kept`))).toBe('old');
+  },
+);
+
+test('a copy whose source is deleted meanwhile happens whole or not at all', async () => {
+  // A large object keeps the copy under way while the delete comes.
+  const content = noise(32 * MIB);
+  for (const delay of [0, 10, 30]) {
+    const [source, target] = [`deleted-${delay}`, `copied-${delay}`];
+    await store.write(`s3://${NAME}/${source}`, content);
+    await store.write(`s3://${NAME}/${target}`, bytesOf('old'));
+    const deleted = setTimeout(delay).then(() => store.delete([`s3://${NAME}/${source}`]));
+    const [status] = await Promise.all([copy(source, target), deleted]);
+    expect([200, 404]).toContain(status);
+    expect((await store.read(`s3://${NAME}/${target}`)).length).toBe(status === 200 ? content.length : 3);
+  }
 });

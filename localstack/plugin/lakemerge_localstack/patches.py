@@ -2,10 +2,13 @@
 
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 
 from botocore.exceptions import ClientError
+from localstack.aws.api import RequestContext
+from localstack.aws.api.s3 import CopyObjectOutput, CopyObjectRequest, PreconditionFailed
 from localstack.aws.api.stepfunctions import HistoryEventType
 from localstack.services.dynamodb.server import DynamodbServer
 from localstack.services.lambda_.event_source_mapping.pollers.sqs_poller import SqsPoller
@@ -37,6 +40,37 @@ def use_running_dynamodb() -> None:
 def keep_objects_private() -> None:
     """LocalStack keeps large objects in one fixed folder, which concurrent runs would share."""
     s3_provider.DEFAULT_S3_TMP_DIR = tempfile.mkdtemp(prefix="s3-")
+
+
+def copy_atomically() -> None:
+    """S3 copies an object whole or not at all.
+
+    LocalStack would overwrite the target before it checks the copy's condition, and would leave the target locked for
+    good if the source is deleted during the copy.
+    """
+    provider = s3_provider.S3Provider
+    lock = threading.Lock()
+
+    @patch(provider.copy_object)
+    def copy_object(
+        original: Callable[..., CopyObjectOutput],
+        self: s3_provider.S3Provider,
+        context: RequestContext,
+        request: CopyObjectRequest,
+    ) -> CopyObjectOutput:
+        with lock:
+            _, bucket = self._get_cross_account_bucket(context, request["Bucket"])
+            if etag := request.get("IfMatch"):
+                s3_provider.verify_object_equality_precondition_write(bucket, request["Key"], etag)
+            if request.get("IfNoneMatch") and s3_provider.object_exists_for_precondition_write(bucket, request["Key"]):
+                raise PreconditionFailed("The target of the copy exists.", Condition="If-None-Match")
+            return original(self, context, request)
+
+    @patch(provider.delete_object)
+    @patch(provider.delete_objects)
+    def delete(original: Callable[..., object], *args: object, **kwargs: object) -> object:
+        with lock:
+            return original(*args, **kwargs)
 
 
 def fail_map_with_its_child() -> None:

@@ -19,6 +19,7 @@ def apply_patches() -> None:
 
     patches.use_running_dynamodb()
     patches.keep_objects_private()
+    patches.copy_atomically()
     patches.fail_map_with_its_child()
     patches.name_lambda_errors()
     patches.allow_long_maps()
