@@ -2,6 +2,8 @@ import { expect, test } from 'vitest';
 import { compress, decompress, loadZstd } from '../../../lib/files/parquet/flat/compression.ts';
 import { Codec } from '../../../lib/files/parquet/metadata.ts';
 import { decompressZstdFrame } from '../../../lib/files/zstd-frame.ts';
+import { rawContent } from '../../../lib/files/zstd-layout.ts';
+import { noise } from '../../storage/bytes.ts';
 import { runNode, tempFolder } from '../../support/cli.ts';
 
 // A second `init` resolves before it has replaced the instance, hence the wait.
@@ -23,7 +25,7 @@ test("the library's zstd still works after the application has initialised the s
   expect(ended).toMatchObject({ code: 0, stdout: 'after,before\n' });
 });
 
-test('a page of any short length is a frame that two other decoders of zstd read', async () => {
+test('a page of any short length is a frame that fzstd reads, as we do', async () => {
   await loadZstd();
   for (let size = 0; size <= 300; size++) {
     const page = Uint8Array.from({ length: size }, (_, i) => (i * i + size) % 251);
@@ -31,4 +33,28 @@ test('a page of any short length is a frame that two other decoders of zstd read
     expect(decompressZstdFrame(frame)).toEqual(page);
     expect(decompress(Codec.zstd, frame, size)).toEqual(page);
   }
+});
+
+test.each([129, 255, 256, 65_791, 65_792, 100_000])('%i bytes that zstd leaves raw are read in place', async (size) => {
+  await loadZstd();
+  const page = new Uint8Array(noise(size));
+  const frame = compress(page);
+  const read = decompress(Codec.zstd, frame, size);
+  expect(read.buffer).toBe(frame.buffer);
+  expect(Buffer.compare(read, page)).toBe(0);
+});
+
+test.each([
+  ['a wrong magic number', '28b52ffe 20 03 190000 616263'],
+  ['a reserved bit', '28b52ffd 28 03 190000 616263'],
+  ['a wrong size', '28b52ffd 20 04 190000 616263'],
+  ['a dictionary', '28b52ffd 21 07 03 190000 616263'],
+  ['a lost checksum', '28b52ffd 24 03 190000 616263'],
+  ['no last block', '28b52ffd 20 03 180000 616263'],
+  ['a lost byte', '28b52ffd 20 03 190000 6162'],
+  ['no block', '28b52ffd 20'],
+])('a raw frame with %s is left to zstd', (_, hex) => {
+  const frameOf = (text: string) => Buffer.from(text.replaceAll(' ', ''), 'hex');
+  expect(rawContent(frameOf('28b52ffd 20 03 190000 616263'))?.toString()).toBe('abc');
+  expect(rawContent(frameOf(hex))).toBeUndefined();
 });

@@ -1,17 +1,14 @@
 import zlib from 'node:zlib';
 import { snappyCompress } from 'hyparquet-writer/src/snappy.js';
 import { bytesOf } from '../../../columns/column.ts';
-import { concatArrays } from '../../../columns/concat.ts';
 import { collectYoungArrays } from '../../../core/garbage.ts';
 import { unsnappy } from '../../snappy.ts';
+import { rawContent, rawFrame } from '../../zstd-layout.ts';
 import { Codec } from '../metadata.ts';
 
 /** This level is Paimon's default. */
 const ZSTD_LEVEL = 1;
 const ZSTD_LEVEL_PARAMETER = 100;
-const ZSTD_MAGIC = [0x28, 0xb5, 0x2f, 0xfd];
-/** This flag of a zstd frame says that its next byte is the size of its content. */
-const SINGLE_SEGMENT = 0x20;
 /** A page this short hardly shrinks, and is not worth setting zstd up for. A small job writes many. */
 const MAX_RAW_BYTES = 128;
 /** Brotli's default quality is a hundred times slower than this one. */
@@ -22,14 +19,15 @@ export interface Zstd {
   decompress(bytes: Uint8Array, size: number): Uint8Array;
 }
 
-type ZlibCall = (bytes: Uint8Array, options: object) => Buffer;
+type ZlibCall = (bytes: Uint8Array, options: object) => unknown;
 
 const DECOMPRESSORS = new Map<number, (bytes: Uint8Array, size: number) => Uint8Array>([
   [Codec.none, (bytes) => bytes],
   [Codec.snappy, unsnappy],
-  [Codec.gzip, (bytes, size) => zlib.gunzipSync(bytes, exactly(size))],
-  [Codec.brotli, (bytes, size) => zlib.brotliDecompressSync(bytes, exactly(size))],
-  [Codec.zstd, (bytes, size) => zstd.decompress(bytes, size)],
+  [Codec.gzip, (bytes, size) => callZlib(zlib.gunzipSync, bytes, exactly(size))],
+  [Codec.brotli, (bytes, size) => callZlib(zlib.brotliDecompressSync, bytes, exactly(size))],
+  // Packed indexes often do not shrink, and setting zstd up would cost more than decoding them.
+  [Codec.zstd, (bytes, size) => rawContent(bytes) ?? zstd.decompress(bytes, size)],
 ]);
 
 const COMPRESSORS = new Map<number, (bytes: Uint8Array) => Uint8Array>([
@@ -74,11 +72,14 @@ export function compress(bytes: Uint8Array, codec: number = Codec.zstd): Uint8Ar
   return COMPRESSORS.get(codec)?.(bytes) as Uint8Array;
 }
 
-/** A zstd frame of one raw block, which zstd itself writes for up to 255 bytes that it cannot compress. */
-function rawFrame(bytes: Uint8Array): Uint8Array {
-  const lastRawBlock = (bytes.length << 3) | 1;
-  const header = Uint8Array.of(...ZSTD_MAGIC, SINGLE_SEGMENT, bytes.length, lastRawBlock, lastRawBlock >> 8, 0);
-  return concatArrays(Uint8Array, [header, bytes]);
+/**
+ * Each call makes a stream, which only a full collection frees and which refers to its output. With that reference
+ * cleared, a page dies young like any other array. On a Node that names the field otherwise, this only saves nothing.
+ */
+function callZlib(call: ZlibCall, bytes: Uint8Array, options: object): Buffer {
+  const { buffer, engine } = call(bytes, { ...options, info: true }) as { buffer: Buffer; engine: object };
+  Reflect.set(engine, '_outBuffer', undefined);
+  return buffer;
 }
 
 /** One chunk for the whole result spares zlib a copy. */
@@ -93,7 +94,7 @@ function nativeZstd(): Zstd | undefined {
   const params = { [ZSTD_LEVEL_PARAMETER]: ZSTD_LEVEL };
   return {
     compress: (bytes) =>
-      zstdCompressSync(bytes, { params, chunkSize: bytes.length + 1024, pledgedSrcSize: bytes.length }),
-    decompress: (bytes, size) => zstdDecompressSync(bytes, exactly(size)),
+      callZlib(zstdCompressSync, bytes, { params, chunkSize: bytes.length + 1024, pledgedSrcSize: bytes.length }),
+    decompress: (bytes, size) => callZlib(zstdDecompressSync, bytes, exactly(size)),
   };
 }
