@@ -2,6 +2,10 @@ import { addressOf, Longs, Words } from '../memory';
 import { ADD, BLOCK_ROWS, CONSTANT, LOAD, MULTIPLY, STEP_WORDS, STORE, SUBTRACT } from '../shared';
 import { fitsLong, integerAt, setInteger } from './integers';
 
+const FEW_GROUPS = 16;
+/** These are zeros between uses. */
+const PARTIAL_SUMS = memory.data(FEW_GROUPS * 4 * 8, 16);
+
 /**
  * Runs the steps of a formula on 64-bit integers, a block of rows at a time, so that their values stay in the cache. It
  * returns false once the values of a step may be too large. `blocks` has room for a block of each step, and `results`
@@ -11,6 +15,7 @@ export function runFormula(
   steps: Words,
   columns: Words,
   groups: Words,
+  groupCount: i32,
   rowCount: i32,
   blocks: Longs,
   sizes: Words,
@@ -34,7 +39,14 @@ export function runFormula(
         sizes[step] = max(sizes[a], sizes[b]) + 1;
       } else {
         if (kind === STORE) storeValues(blockOf(blocks, a), count, b, itemsAt<i32>(addressOf(results) + 4 * b * start));
-        else addUp(blockOf(blocks, a), itemsAt<i32>(addressOf(groups) + 4 * start), count, addressOf(results) + 8 * b);
+        else
+          addUp(
+            blockOf(blocks, a),
+            itemsAt<i32>(addressOf(groups) + 4 * start),
+            count,
+            itemsAt<i64>(addressOf(results) + 8 * b),
+            groupCount,
+          );
         sizes[step] = sizes[a];
       }
       if (sizes[step] > steps[STEP_WORDS * step + 3]) return false;
@@ -99,7 +111,23 @@ function storeValues(block: Longs, count: i32, stride: i32, results: Words): voi
   else for (let row = 0; row < count; row++) setInteger(results, stride, row, block[row]);
 }
 
-function addUp(block: Longs, groups: Words, count: i32, to: usize): void {
-  const sums = itemsAt<i64>(to);
-  for (let row = 0; row < count; row++) sums[groups[row]] += block[row];
+function addUp(block: Longs, groups: Words, count: i32, sums: Longs, groupCount: i32): void {
+  const dealt = groupCount <= FEW_GROUPS ? count & ~3 : 0;
+  if (dealt > 0) addUpInTurns(block, groups, dealt, sums, groupCount);
+  for (let row = dealt; row < count; row++) sums[groups[row]] += block[row];
+}
+
+/** An addition must wait for the one before it to the same sum. So each group has four sums, which take turns. */
+function addUpInTurns(block: Longs, groups: Words, count: i32, sums: Longs, groupCount: i32): void {
+  const parts = itemsAt<i64>(PARTIAL_SUMS);
+  for (let row = 0; row < count; row += 4) {
+    parts[4 * groups[row]] += block[row];
+    parts[4 * groups[row + 1] + 1] += block[row + 1];
+    parts[4 * groups[row + 2] + 2] += block[row + 2];
+    parts[4 * groups[row + 3] + 3] += block[row + 3];
+  }
+  for (let part = 0; part < 4 * groupCount; part++) {
+    sums[part >> 2] += parts[part];
+    parts[part] = 0;
+  }
 }

@@ -60,14 +60,14 @@ export class Formula {
   /** Computes a term's words for every row. */
   values(term: Term): Int32Array | undefined {
     this.#step(STORE, this.#stepOf(term), strideOf(term.type));
-    return this.#run(undefined, Room.forWords(this.#rowCount * strideOf(term.type)));
+    return this.#run(undefined, 0, Room.forWords(this.#rowCount * strideOf(term.type)));
   }
 
   /** Adds up each term over the rows of each group, and gives the words of those 64-bit sums. */
   sums(terms: readonly Term[], groups: Int32Array, groupCount: number): Int32Array[] | undefined {
     const bits = MAX_BITS - Math.ceil(Math.log2(this.#rowCount));
     for (const [i, term] of terms.entries()) this.#step(SUM, this.#stepOf(term), i * groupCount, bits);
-    const words = this.#run(groups, Room.holding(new BigInt64Array(terms.length * groupCount)));
+    const words = this.#run(groups, groupCount, Room.holding(new BigInt64Array(terms.length * groupCount)));
     return words && terms.map((_, i) => words.subarray(2 * i * groupCount, 2 * (i + 1) * groupCount));
   }
 
@@ -90,11 +90,11 @@ export class Formula {
     return number;
   }
 
-  #run(groups: Int32Array | undefined, results: Room): Int32Array | undefined {
+  #run(groups: Int32Array | undefined, groupCount: number, results: Room): Int32Array | undefined {
     const steps = Int32Array.from(this.#steps);
     const columns = Room.joining([...this.#starts.keys()]);
     const [blocks, sizes] = [2 * BLOCK_ROWS, 1].map((words) => Room.forWords(words * this.#numbers.size));
-    const fits = callKernel('runFormula', steps, columns, groups, this.#rowCount, blocks, sizes, results);
+    const fits = callKernel('runFormula', steps, columns, groups, groupCount, this.#rowCount, blocks, sizes, results);
     return fits ? results.copyOfWords() : undefined;
   }
 }

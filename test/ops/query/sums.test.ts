@@ -51,6 +51,21 @@ test('products and their sums are exact, whether or not they fit 64 bits', () =>
   fc.assert(property, seeded(200));
 });
 
+test.each([1, 3, 16, 17])('each of %i groups gets its own rows, whatever the number of rows', (groupCount) => {
+  for (const rowCount of [1, 3, 4, 511, 514, 1027]) {
+    const rows = range(rowCount).map((row) => [row % groupCount, BigInt(row * row - 900), 1n]);
+    const { columns } = aggregateBatch(batchOf(FIELDS, rows), 1, [
+      { fn: 'sum', type: parseType('DECIMAL(38,2)'), value: PRICE },
+      { fn: 'sum', type: parseType('DECIMAL(38,3)'), value: RATE },
+    ]);
+    const totals = (column: number) =>
+      range(Math.min(groupCount, rowCount)).map((key) =>
+        rows.reduce((sum, row) => (row[0] === key ? sum + row[column] : sum), 0n),
+      );
+    expect(columns.slice(1).map(toValues)).toEqual([totals(1), totals(2)]);
+  }
+});
+
 test('a product that overflows its own type fails, although its sum would fit', () => {
   const fields = parseFields('n INT');
   const square = arithmetic('*', columnExpr(0, fields[0].type), columnExpr(0, fields[0].type));
