@@ -14,6 +14,7 @@ export * from './columns/select';
 export * from './columns/sort';
 export * from './parquet/delta';
 export * from './parquet/dictionary';
-export * from './parquet/hybrid';
+export { decodeBits, decodeHybrid, encodeBits, encodeHybrid, encodeRepeat, repeatsOnly } from './parquet/hybrid';
+export * from './parquet/indexed';
 export * from './parquet/plain';
 export * from './parquet/snappy';

@@ -7,8 +7,12 @@ let position: usize = 0;
 let end: usize = 0;
 
 export function openPage(page: Bytes): void {
-  start = position = addressOf(page);
-  end = start + page.length;
+  openBytes(addressOf(page), page.length);
+}
+
+export function openBytes(from: usize, size: i32): void {
+  start = position = from;
+  end = start + size;
 }
 
 export function bytesPassed(): i32 {

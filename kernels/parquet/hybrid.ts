@@ -16,20 +16,26 @@ import {
 /** Fills `values`, and says whether all are below `limit`. */
 export function decodeHybrid(page: Bytes, width: i32, limit: u32, values: Words): bool {
   openPage(page);
-  for (let filled = 0; filled < values.length; ) {
+  return readRuns(width, limit, addressOf(values), values.length);
+}
+
+/** Reads `count` numbers from the open page, and says whether all are below `limit`. */
+export function readRuns(width: i32, limit: u32, values: usize, count: i32): bool {
+  if (width > 32) throw new Error('a page has indexes of over 32 bits');
+  for (let filled = 0; filled < count; ) {
     const header = readVarint();
     if (header > u64(u32.MAX_VALUE)) throw new Error('a page has a run of an impossible length');
     const isPacked = (header & 1) !== 0;
     const length = isPacked ? (header >> 1) * 8 : header >> 1;
-    const used = i32(min(length, u64(values.length - filled)));
-    const to = addressOf(values) + 4 * filled;
+    const used = i32(min(length, u64(count - filled)));
+    const to = values + 4 * filled;
     if (isPacked) {
       unpack(take(packedSize(used, width)), width, to, used);
       skipPadding(packedSize(length, width) - packedSize(used, width));
     } else repeat(readRepeated(width), to, used);
     filled += used;
   }
-  return values.length === 0 || greatestOf(values) < limit;
+  return count === 0 || greatestOf(values, count) < limit;
 }
 
 export function repeatsOnly(page: Bytes, value: i32, count: i32): bool {
@@ -52,11 +58,11 @@ function repeat(value: i32, to: usize, count: i32): void {
   for (let at = to, end = to + 4 * count; at < end; at += 16) v128.store(at, i32x4.splat(value));
 }
 
-function greatestOf(values: Words): u32 {
-  const end = addressOf(values) + 4 * values.length;
+function greatestOf(values: usize, count: i32): u32 {
+  const end = values + 4 * count;
   v128.store(end, i32x4.splat(0));
   let lanes = i32x4.splat(0);
-  for (let at = addressOf(values); at < end; at += 16) lanes = i32x4.max_u(lanes, v128.load(at));
+  for (let at = values; at < end; at += 16) lanes = i32x4.max_u(lanes, v128.load(at));
   const low = max<u32>(i32x4.extract_lane(lanes, 0), i32x4.extract_lane(lanes, 1));
   return max(low, max<u32>(i32x4.extract_lane(lanes, 2), i32x4.extract_lane(lanes, 3)));
 }

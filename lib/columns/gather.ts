@@ -14,22 +14,15 @@ function paysToCopy(sourceBytes: number, rows: Int32Array, resultBytes: number):
   return sourceBytes <= BYTES_PER_ROW * rows.length && fitsKernel(sourceBytes + rows.byteLength + resultBytes);
 }
 
-/** Gathers values of `stride` words, into `target` if there is one. A position of -1 gives `gap` in each word. */
-export function gatherWords(
-  source: Int32Array,
-  stride: number,
-  rows: Int32Array,
-  gap: number,
-  target?: Int32Array,
-): Int32Array {
+/** Gathers values of `stride` words. A position of -1 gives `gap` in each word. */
+export function gatherWords(source: Int32Array, stride: number, rows: Int32Array, gap: number): Int32Array {
   const size = stride * rows.byteLength;
   if (!paysToCopy(source.byteLength, rows, size)) {
-    return pickWords(source, stride, rows, gap, target ?? new Int32Array(stride * rows.length));
+    return pickWords(source, stride, rows, gap, new Int32Array(stride * rows.length));
   }
   const words = new Room(size);
   callKernel('gatherWords', source, stride, rows, gap, words);
-  target?.set(words.words());
-  return target ?? words.copyOfWords();
+  return words.copyOfWords();
 }
 
 function pickWords(source: Int32Array, stride: number, rows: Int32Array, gap: number, target: Int32Array): Int32Array {

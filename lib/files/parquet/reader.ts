@@ -1,7 +1,6 @@
 import type { Bounds } from '../../columns/bounds.ts';
 import { areLongRows, type Batch, type Column } from '../../columns/column.ts';
 import { firstWhere } from '../../columns/compare.ts';
-import { concat } from '../../columns/concat.ts';
 import { compose, countedFrom } from '../../columns/positions.ts';
 import { slice } from '../../columns/slice.ts';
 import { take } from '../../columns/take.ts';
@@ -14,7 +13,7 @@ import type { ByteRange, Store } from '../../storage/store.ts';
 import { type NamedRange, namedRangeIn, PANDAS, rangeValues } from '../arrow/pandas.ts';
 import { type Chunk, chunkStart, detachChunk, type FetchRanges } from './chunk.ts';
 import { loadZstd } from './flat/compression.ts';
-import { canDecodeFlat, decodeDictionary, decodeFlat, decodeSome } from './flat/decode.ts';
+import { canDecodeFlat, decodeDictionary, decodeFlat, decodeScalars, decodeSome } from './flat/decode.ts';
 import { indexColumn, isIndex, withEncryption, withProperties } from './footer-columns.ts';
 import { areIdentical } from './identical.ts';
 import { type ChunkIndexes, FileIndexes } from './indexes/file-indexes.ts';
@@ -214,7 +213,7 @@ export class ParquetReader {
     return async (among) => {
       const wanted = among ? compose(some.rows, among) : some.rows;
       if (wanted.length === 0) return fromValues(column.type, []);
-      return this.#decoding(column, () => concat([...decodeSome(column, some.chunk, some.rowCount, wanted)]));
+      return this.#decoding(column, () => decodeScalars(column, some.chunk, some.rowCount, wanted));
     };
   }
 
@@ -332,7 +331,7 @@ export class ParquetReader {
     if (rows.length === rowCount) return this.decode(rowGroup, position, chunks);
     if (!canDecodeSome(column, chunks[0])) return take(await this.decode(rowGroup, position, chunks), rows);
     if (rows.length === 0) return fromValues(column.type, []);
-    return this.#decoding(column, () => concat([...decodeSome(column, chunks[0], rowCount, rows)]));
+    return this.#decoding(column, () => decodeScalars(column, chunks[0], rowCount, rows));
   }
 
   /** Whether some ascending rows of a column are known to have these values already. It stops at a difference. */

@@ -11,11 +11,18 @@ export function bitWidth(max: number): number {
 
 /** Fills `values`, and says whether all are below `limit`. */
 export function decodeHybrid(bytes: Uint8Array, width: number, limit: number, values: Int32Array): boolean {
-  if (!(width <= 32)) throw new Error(`a page has indexes of ${width} bits`);
   const room = new Room(values.byteLength);
   const areBelow = callKernel('decodeHybrid', bytes, width, limit, room);
   values.set(room.words());
   return areBelow === 1;
+}
+
+export function decodeLevels(bytes: Uint8Array, greatest: number, count: number): Int32Array {
+  const levels = new Int32Array(count);
+  if (greatest > 0 && !decodeHybrid(bytes, bitWidth(greatest), greatest + 1, levels)) {
+    throw new Error('a value lies deeper than its type allows');
+  }
+  return levels;
 }
 
 /** Whether the bytes begin with one run that repeats `value`, of one byte, at least `count` times. */

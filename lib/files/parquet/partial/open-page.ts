@@ -1,9 +1,9 @@
 import { type Column, viewOf } from '../../../columns/column.ts';
 import { slice } from '../../../columns/slice.ts';
-import { decodeLevels, type ValueDecoder } from '../flat/decode.ts';
-import { repeatsOnly } from '../flat/hybrid.ts';
+import { decodeLevels, repeatsOnly } from '../flat/hybrid.ts';
 import { countOf, type Depth } from '../flat/nesting.ts';
 import type { Page } from '../flat/pages.ts';
+import type { ValueDecoder } from '../flat/values.ts';
 import { Encoding, Physical, type SchemaElement } from '../metadata.ts';
 import { fixedSize } from '../physical.ts';
 
