@@ -1,4 +1,7 @@
 import { type Column, strideOf, wordsOf } from '../columns/column.ts';
+import { compose, everyRow } from '../columns/positions.ts';
+import { take } from '../columns/take.ts';
+import { groupBy } from '../core/collections.ts';
 import { callKernel, Room } from '../core/kernels.ts';
 import { conjunctsOf, type Expr, type ExprOf } from './expr.ts';
 import { literalColumn } from './literal.ts';
@@ -33,4 +36,25 @@ export function applySimpleFilters(
     const value = wordsOf(literalColumn(literal));
     return kept.copyOfWords(callKernel('filterIntegers', wordsOf(column), column.nulls, value, outcomes, left, kept));
   }, rows);
+}
+
+/**
+ * Finds the rows that pass, and reads each filtered column only for those that are left by then. `columns` has those
+ * columns at their positions, for the rows that pass, and gaps where the caller still has to read.
+ */
+export async function readFiltered(
+  filters: readonly SimpleFilter[],
+  rowCount: number,
+  readColumn: (position: number, rows: Int32Array) => Promise<Column>,
+): Promise<{ rows: Int32Array; columns: Column[] }> {
+  let rows = everyRow(rowCount);
+  let columns: Column[] = [];
+  for (const [position, own] of groupBy(filters, ({ args }) => args[0].position)) {
+    columns[position] = await readColumn(position, rows);
+    const passing = applySimpleFilters(own, columns, everyRow(rows.length));
+    if (passing.length === rows.length) continue;
+    columns = columns.map((column) => take(column, passing));
+    rows = compose(rows, passing);
+  }
+  return { rows, columns };
 }

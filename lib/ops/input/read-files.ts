@@ -113,8 +113,9 @@ class Conversion {
   }
 
   run(sparse: readonly number[]): ConvertedRows {
-    const { fields, columns, probed, where, checks } = this.#reader;
+    const { fields, columns, probed, checks } = this.#reader;
     const stored = this.#stored;
+    const { where } = stored;
     const { length } = stored.batch;
     const all = { length, columns: fields.map((_, field) => this.#column(field)) };
     const hasKeys = stored.batch.columns.slice(this.#present.length);
@@ -164,7 +165,7 @@ class Conversion {
     const { length } = column;
     const { dropsBadRows } = this.#split;
     return withErrorContext(field.name, this.#stored.origin, () => {
-      if (!this.#reader.where && !dropsBadRows) return cast(column, field.type);
+      if (!this.#stored.where && !dropsBadRows) return cast(column, field.type);
       let whole: Column | undefined;
       const failures = findFailures(
         { length, columns: [column] },

@@ -1,13 +1,21 @@
-import type { Batch } from '../../columns/column.ts';
+import type { Batch, Column } from '../../columns/column.ts';
 import { valueAt } from '../../columns/values.ts';
-import { mapAhead, range } from '../../core/collections.ts';
+import { mapAhead, positionIn, range } from '../../core/collections.ts';
 import { hasKind, type RowPlace } from '../../core/errors.ts';
 import { formatJsonRow } from '../../core/format-json.ts';
 import { typeName } from '../../core/type-syntax.ts';
-import { mayMatch } from '../../expr/index.ts';
+import {
+  allOf,
+  conjunctsOf,
+  type Expr,
+  isSimpleFilter,
+  mayMatch,
+  readFiltered,
+  type SimpleFilter,
+} from '../../expr/index.ts';
 import { selectBatches } from '../../files/parquet/indexes/narrow.ts';
 import type { ParquetReader } from '../../files/parquet/reader.ts';
-import { selectedRow } from '../../files/parquet/selection.ts';
+import { selectAmong, selectedCount, selectedRow } from '../../files/parquet/selection.ts';
 import type { RowFault } from '../../files/text/index.ts';
 import type { Store } from '../../storage/store.ts';
 import type { FileSplit, FilesReader } from './read-files.ts';
@@ -16,6 +24,8 @@ import { openParquet, type StoredField, storeOf } from './survey.ts';
 /** Rows as their file has them, in those of a reader's fields that the file has. Only text has the fields' types. */
 export interface FileRows {
   batch: Batch;
+  /** What is still to be tested of the reader's condition. */
+  where: Expr | undefined;
   /** The errors that a reader of text has put off. Their columns are positions in `batch`. */
   faults: readonly RowFault[];
   origin(row: number): RowPlace;
@@ -33,8 +43,9 @@ export function readStored(
 ): AsyncIterable<FileRows> {
   const own = storeOf(store, split.file);
   if (split.format === 'text') return readTextRows(own, reader, split, stored, sparse);
-  const positions = stored.map((field) => split.positions[field]);
-  return split.format === 'arrow' ? readArrowRows(own, split, positions) : readRowGroups(own, reader, split, positions);
+  return split.format === 'arrow'
+    ? readArrowRows(own, reader, split, stored)
+    : readRowGroups(own, reader, split, stored);
 }
 
 async function* readTextRows(
@@ -56,6 +67,7 @@ async function* readTextRows(
   for await (const { length, columns, faults, lines, texts } of batches) {
     yield {
       batch: { length, columns },
+      where: reader.where,
       faults,
       origin: (row) => ({ file: name, line: lines[row] }),
       textsOf: async (rows) => rows.map((row) => texts[row].toString()),
@@ -65,21 +77,18 @@ async function* readTextRows(
 
 async function* readArrowRows(
   store: Store,
-  { file, precise }: FileSplit & { format: 'arrow' },
-  positions: readonly number[],
+  { where }: FilesReader,
+  { file, precise, positions }: FileSplit & { format: 'arrow' },
+  stored: readonly number[],
 ): AsyncGenerator<FileRows> {
   const { openArrowFile } = await import('../../files/arrow/ipc.ts');
   const { fields, batches } = await openArrowFile(store, file, (name) => precise.includes(name));
   let before = 0;
   for await (const rows of batches) {
     const first = before;
-    yield await typedRows(
-      file.name,
-      fields,
-      (row) => first + row,
-      positions,
-      async (columns) => rows.read(columns),
-    );
+    const read = async (columns: readonly number[]): Promise<Batch> => rows.read(columns);
+    const batch = await read(stored.map((field) => positions[field]));
+    yield { batch, where, ...typedRows(file.name, fields, (row) => first + row, read) };
     before += rows.length;
   }
 }
@@ -88,7 +97,7 @@ async function* readRowGroups(
   store: Store,
   reader: FilesReader,
   split: FileSplit & { format: 'parquet' },
-  positions: readonly number[],
+  stored: readonly number[],
 ): AsyncGenerator<FileRows> {
   const { file, precise, rowGroups } = split;
   const parquet = await openParquet(store, file, (name) => precise.includes(name));
@@ -102,10 +111,26 @@ async function* readRowGroups(
       positionOf(field) === undefined ? undefined : parquet.bounds(split.positions[field]),
     );
   const kept = { rowGroups: rowGroups.filter((group) => !keep || keep[group]), within: split.within };
-  yield* mapAhead(await selectBatches(parquet, kept, positions, where && { where, positionOf }), (selection) => {
+  const positions = stored.map((field) => split.positions[field]);
+  const selections = await selectBatches(parquet, kept, positions, where && { where, positionOf });
+  const isEarly = (condition: Expr): condition is SimpleFilter =>
+    isSimpleFilter(condition) && needsNoCheck(parquet, reader, split, condition.args[0].position);
+  const filters = conjunctsOf(where).filter(isEarly);
+  const remaining = allOf(conjunctsOf(where).filter((condition) => !isEarly(condition)));
+  // Only the fetch runs ahead. Columns that were decoded ahead would live long enough to need a full collection.
+  const fetches = mapAhead(selections, async (whole) => ({
+    whole,
+    fetched: await parquet.fetchColumns(whole, positions),
+  }));
+  for await (const { whole, fetched } of fetches) {
+    const decode = (field: number, rows: Int32Array): Promise<Column> => fetched[positionIn(stored, field)](rows);
+    const { rows, columns: filtered } = await readFiltered(filters, selectedCount(whole), decode);
+    const batch = { length: rows.length, columns: [] as Column[] };
+    for (const field of stored) batch.columns.push(filtered[field] ?? (await decode(field, rows)));
+    const selection = selectAmong(whole, rows);
     const read = (wanted: readonly number[]): Promise<Batch> => parquet.readSelection(selection, wanted);
-    return typedRows(file.name, columns, (row) => selectedRow(selection, row), positions, read);
-  });
+    yield { batch, where: remaining, ...typedRows(file.name, columns, (row) => selectedRow(selection, row), read) };
+  }
 }
 
 /** Whether a file has one of the reader's fields in that field's very type, so that its statistics hold for it. */
@@ -118,13 +143,18 @@ export function isAsStored(
   return positions[field] >= 0 && typeName(parquet.columns[positions[field]].type) === typeName(fields[field].type);
 }
 
-async function typedRows(
+/** Whether each of a field's stored values is valid as it is. A bad row must reach the code that reports it. */
+function needsNoCheck(parquet: ParquetReader, reader: FilesReader, split: FileSplit, field: number): boolean {
+  if (!isAsStored(parquet, reader, split, field)) return false;
+  return !reader.fields[field].type.notNull || parquet.columns[split.positions[field]].type.notNull === true;
+}
+
+function typedRows(
   file: string,
   fields: readonly Pick<StoredField, 'name' | 'type'>[],
   rowInFile: (row: number) => number,
-  positions: readonly number[],
   read: (columns: readonly number[]) => Promise<Batch>,
-): Promise<FileRows> {
+): Omit<FileRows, 'batch' | 'where'> {
   // A column that the job does not use never fails it, so one that cannot be read is left out of the text.
   const readIfPossible = (position: number): Promise<Batch | undefined> =>
     read([position]).catch((error) => {
@@ -132,7 +162,6 @@ async function typedRows(
       return undefined;
     });
   return {
-    batch: await read(positions),
     faults: [],
     origin: (row) => ({ file, row: rowInFile(row) + 1 }),
     async textsOf(rows) {

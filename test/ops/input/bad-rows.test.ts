@@ -76,6 +76,28 @@ test('a row of Parquet that does not fit is kept whole, as JSON', async () => {
   ]);
 });
 
+test('a bad row of Parquet keeps its number and its text when a condition drops rows before it', async () => {
+  const { lake, parquet, rows } = await landed('id INT NOT NULL, day INT, n INT', [], {});
+  const stored = [
+    { id: 1, day: 1, n: 0.5 },
+    { id: 2, day: 2, n: 2 },
+    { id: 3, day: 2, n: 3.5 },
+    { id: null, day: 2, n: 4 },
+    { id: null, day: 1, n: 5 },
+  ];
+  await parquet('a', 'id INT, day INT, n DOUBLE', stored);
+  const write = (where: string, source = {}) =>
+    lake.run({ op: 'write', target: 'db.t', source: { files: ['a'], where, ...source } });
+  await expect(write('day > 1 AND id > 0')).rejects.toThrow('row 3, column "n"');
+  await expect(write('day > 1 AND 6 / (id - 3) < 0')).rejects.toThrow(/row 3: .*by zero/);
+  await write('day > 1', tolerating(2));
+  expect(await rows()).toEqual([[2, 2, 2]]);
+  expect(await setAside(lake)).toEqual([
+    [3, '{"id":3,"day":2,"n":3.5}'],
+    [4, '{"id":null,"day":2,"n":4}'],
+  ]);
+});
+
 test('under clauses a row is bad only if nothing can be done with it', async () => {
   const files = { 'a.csv': 'id,v,op\n1,,D\n2,,U\n3,c,U\n4,x,skip\n' };
   const { lake, merge, rows } = await landed('id INT, v STRING NOT NULL', [{ id: 1, v: 'a' }], files);

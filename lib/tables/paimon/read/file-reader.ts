@@ -1,14 +1,13 @@
 import type { Bounds } from '../../../columns/bounds.ts';
 import type { Batch, Column } from '../../../columns/column.ts';
-import { compose, everyRow } from '../../../columns/positions.ts';
-import { constant, take } from '../../../columns/take.ts';
-import { groupBy, positionIn, range } from '../../../core/collections.ts';
+import { constant } from '../../../columns/take.ts';
+import { positionIn, range } from '../../../core/collections.ts';
 import { corrupt, decoding } from '../../../core/errors.ts';
 import { findExactName, namesOf } from '../../../core/names.ts';
 import { typeName } from '../../../core/type-syntax.ts';
 import { BIGINT, type DataType, type Field, isNested, notNull, scaleOf, TINYINT } from '../../../core/types.ts';
 import { widensTo } from '../../../core/widening.ts';
-import { applySimpleFilters, type Expr, type SimpleFilter } from '../../../expr/index.ts';
+import { type Expr, readFiltered, type SimpleFilter } from '../../../expr/index.ts';
 import type { StoredFilter } from '../../../files/parquet/indexes/narrow.ts';
 import { ParquetReader, type ReadOptions } from '../../../files/parquet/reader.ts';
 import { type Selection, selectedCount } from '../../../files/parquet/selection.ts';
@@ -118,16 +117,7 @@ export class DataFileReader {
       const values = await fetched[positionIn(positions, column.position)](rows);
       return decoding({ file: this.#location, column: name }, () => evolve(values, column.type, type));
     };
-    let rows = everyRow(selectedCount(selection));
-    const columns: Column[] = [];
-    for (const [index, own] of groupBy(filters, ({ args }) => args[0].position)) {
-      columns[index] = await columnAt(index, rows);
-      const passing = applySimpleFilters(own, columns, everyRow(rows.length));
-      columns.forEach((column, i) => {
-        columns[i] = take(column, passing);
-      });
-      rows = compose(rows, passing);
-    }
+    const { rows, columns } = await readFiltered(filters, selectedCount(selection), columnAt);
     for (const [index, field] of fields.entries()) {
       columns[index] ??= columns[positionIn(fields, field)] ?? (await columnAt(index, rows));
     }
