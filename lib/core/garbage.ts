@@ -32,8 +32,8 @@ export function collectYoungArrays(): void {
   least = Math.min(least, held);
   if (held - least < STEP_BYTES) return;
   leastSinceFull = Math.min(leastSinceFull, least);
-  if (isV8Tuned() && least > CROWDED_BYTES) collectIfPiledUp(least);
   if (!isV8Tuned()) ballast.array = doubles(BALLAST_BYTES);
+  else if (least > CROWDED_BYTES) collectIfPiledUp(least);
   collect ??= globalThis.gc ?? exposeCollector();
   collect?.({ type: 'minor' });
   least = getHeapStatistics().external_memory;
