@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { batchBytes, bytesOf, fixedColumn } from '../../../lib/columns/column.ts';
-import { rowsOf, toValues } from '../../../lib/columns/values.ts';
+import { fromValues, rowsOf, toValues } from '../../../lib/columns/values.ts';
 import { range } from '../../../lib/core/collections.ts';
-import { parseType } from '../../../lib/core/type-syntax.ts';
+import { parseFields, parseType } from '../../../lib/core/type-syntax.ts';
 import { MiB } from '../../../lib/core/units.ts';
 import { nameChunks } from '../../../lib/files/parquet/chunk.ts';
 import { ChunkWriter } from '../../../lib/files/parquet/chunk-writer.ts';
@@ -137,3 +137,23 @@ test('the first rows of a row group are read without its later pages', async () 
   }
   expect(fetched).toBeLessThan(bytes.length / 4);
 });
+
+test.each([-30_000, 30_000])(
+  'a footer that miscounts a column by %i values changes no row of a sparse read',
+  async (error) => {
+    const fields = parseFields('v BIGINT NOT NULL');
+    const values = range(100_000).map((row) => BigInt((row * 7919) % 3001));
+    const bytes = await encodeInPages(
+      fields,
+      { length: values.length, columns: [fromValues(fields[0].type, values)] },
+      { pageBytes: 4096 },
+    );
+    const reader = await open(bytes);
+    reader.footer.rowGroups[0].chunks[0].metadata.valueCount += error;
+    const [decode] = await reader.fetchColumns(
+      { start: 0, end: values.length, rows: Int32Array.of(0, 1, 99_998, 99_999) },
+      [0],
+    );
+    expect(toValues(await decode(Int32Array.of(1, 3)))).toEqual([values[1], values[99_999]]);
+  },
+);
