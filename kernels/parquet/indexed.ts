@@ -4,8 +4,8 @@ import { readRuns } from './hybrid';
 
 /**
  * Fills `target` with the entries that some pages of dictionary indexes stand for, and says whether each index that it
- * read has an entry. The pages lie end to end, with their `sizes` in bytes and their `counts` of indexes. `rows` ascend,
- * and an empty list means all rows. `indexes` has room for the longest page, which so stays in the cache.
+ * read has an entry. The pages lie end to end, with their `sizes` in bytes and their `counts` of indexes. `rows` ascend
+ * and lie within the pages, and an empty list means all rows. `indexes` has room for the longest page.
  */
 export function lookUpPages(
   pages: Bytes,

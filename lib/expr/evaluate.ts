@@ -23,7 +23,7 @@ import { FUNCTIONS } from './functions/index.ts';
 import { encodedToColumn, listColumns, literalColumn } from './literal.ts';
 import { copyOf, expand, type Mask, type Rows, spread, withNullsOf } from './operand.ts';
 import { compareColumns } from './order.ts';
-import { applySimpleFilters, isSimpleFilter } from './simple-filter.ts';
+import { applySimpleFilters, leadingFilters } from './simple-filter.ts';
 
 const valueIndex = memoized(
   ({ values, args }: ExprOf<'in'>) => new KeyIndex([encodedToColumn(values, args[0].type)], values.length),
@@ -41,14 +41,14 @@ export function evaluate(expr: Expr, batch: Batch): Column {
 /** The rows for which a condition is TRUE, in ascending order. Rows in `skip` neither match nor raise errors. */
 export function matchingRows(condition: Expr, batch: Batch, skip?: Mask): Int32Array {
   const conjuncts = conjunctsOf(condition);
-  const firstOther = conjuncts.findIndex((conjunct) => !isSimpleFilter(conjunct));
-  if (firstOther === 0) return rowsHolding(failures(conjuncts, batch, skip), 0);
-  const filters = conjuncts.slice(0, firstOther < 0 ? undefined : firstOther).filter(isSimpleFilter);
+  const filters = leadingFilters(conjuncts);
+  const others = conjuncts.slice(filters.length);
+  if (filters.length === 0) return rowsHolding(failures(others, batch, skip), 0);
   const rows = applySimpleFilters(filters, batch.columns, skip ? rowsHolding(skip, 0) : everyRow(batch.length));
-  if (firstOther < 0) return rows;
+  if (others.length === 0) return rows;
   const dropped = new Uint8Array(batch.length).fill(1);
   setRows(dropped, rows, 0);
-  return rowsHolding(failures(conjuncts.slice(firstOther), batch, dropped), 0);
+  return rowsHolding(failures(others, batch, dropped), 0);
 }
 
 /** Evaluates an operand. A literal stays one row long. Rows in `skip` raise no errors, and have any value. */

@@ -18,5 +18,5 @@ export { between, compare, isIn, isNull, not } from './predicates.ts';
 export { mayMatch, mustMatch } from './prune.ts';
 export { requiredValues } from './required-values.ts';
 export type { ScopeField, ScopeRelation } from './scope.ts';
-export { isSimpleFilter, readFiltered, type SimpleFilter, simpleFiltersOf } from './simple-filter.ts';
+export { leadingFilters, readFiltered, type SimpleFilter, simpleFiltersOf } from './simple-filter.ts';
 export { dottedNamesIn, formatExpression, nodesOf, type Syntax, tree } from './syntax.ts';

@@ -24,6 +24,12 @@ export function simpleFiltersOf(condition: Expr | undefined): SimpleFilter[] {
   return conjunctsOf(condition).filter(isSimpleFilter);
 }
 
+/** The simple filters that some conditions begin with. They may run in any order, and hide no error of the others. */
+export function leadingFilters(conditions: readonly Expr[]): SimpleFilter[] {
+  const firstOther = conditions.findIndex((condition) => !isSimpleFilter(condition));
+  return conditions.slice(0, firstOther < 0 ? undefined : firstOther).filter(isSimpleFilter);
+}
+
 /** Keeps those of some ascending rows that pass. Each filter sees only the rows that the one before has left. */
 export function applySimpleFilters(
   filters: readonly SimpleFilter[],

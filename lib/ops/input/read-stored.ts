@@ -4,15 +4,7 @@ import { mapAhead, positionIn, range } from '../../core/collections.ts';
 import { hasKind, type RowPlace } from '../../core/errors.ts';
 import { formatJsonRow } from '../../core/format-json.ts';
 import { typeName } from '../../core/type-syntax.ts';
-import {
-  allOf,
-  conjunctsOf,
-  type Expr,
-  isSimpleFilter,
-  mayMatch,
-  readFiltered,
-  type SimpleFilter,
-} from '../../expr/index.ts';
+import { allOf, conjunctsOf, type Expr, leadingFilters, mayMatch, readFiltered } from '../../expr/index.ts';
 import { selectBatches } from '../../files/parquet/indexes/narrow.ts';
 import type { ParquetReader } from '../../files/parquet/reader.ts';
 import { selectAmong, selectedCount, selectedRow } from '../../files/parquet/selection.ts';
@@ -113,11 +105,13 @@ async function* readRowGroups(
   const kept = { rowGroups: rowGroups.filter((group) => !keep || keep[group]), within: split.within };
   const positions = stored.map((field) => split.positions[field]);
   const selections = await selectBatches(parquet, kept, positions, where && { where, positionOf });
-  const isEarly = (condition: Expr): condition is SimpleFilter =>
-    isSimpleFilter(condition) && needsNoCheck(parquet, reader, split, condition.args[0].position);
-  const filters = conjunctsOf(where).filter(isEarly);
-  const remaining = allOf(conjunctsOf(where).filter((condition) => !isEarly(condition)));
-  // Only the fetch runs ahead. Columns that were decoded ahead would live long enough to need a full collection.
+  const conditions = conjunctsOf(where);
+  const filters = leadingFilters(conditions).filter(({ args }) =>
+    needsNoCheck(parquet, reader, split, args[0].position),
+  );
+  const applied = new Set<Expr>(filters);
+  const remaining = allOf(conditions.filter((condition) => !applied.has(condition)));
+  // Whole row groups are only fetched ahead. Once decoded, they would live long enough to need a full collection.
   const fetches = mapAhead(selections, async (whole) => ({
     whole,
     fetched: await parquet.fetchColumns(whole, positions),
@@ -143,7 +137,7 @@ export function isAsStored(
   return positions[field] >= 0 && typeName(parquet.columns[positions[field]].type) === typeName(fields[field].type);
 }
 
-/** Whether each of a field's stored values is valid as it is. A bad row must reach the code that reports it. */
+/** Whether a field has neither a conversion nor NOT NULL to check. A filter must not drop a row that fails those. */
 function needsNoCheck(parquet: ParquetReader, reader: FilesReader, split: FileSplit, field: number): boolean {
   if (!isAsStored(parquet, reader, split, field)) return false;
   return !reader.fields[field].type.notNull || parquet.columns[split.positions[field]].type.notNull === true;

@@ -90,6 +90,7 @@ test('a bad row of Parquet keeps its number and its text when a condition drops 
     lake.run({ op: 'write', target: 'db.t', source: { files: ['a'], where, ...source } });
   await expect(write('day > 1 AND id > 0')).rejects.toThrow('row 3, column "n"');
   await expect(write('day > 1 AND 6 / (id - 3) < 0')).rejects.toThrow(/row 3: .*by zero/);
+  await expect(write('6 / (day - 1) > 0 AND day > 1')).rejects.toThrow(/row 1: .*by zero/);
   await write('day > 1', tolerating(2));
   expect(await rows()).toEqual([[2, 2, 2]]);
   expect(await setAside(lake)).toEqual([

@@ -53,8 +53,10 @@ export function decodeScalars(column: FileColumn, chunk: Chunk, rowCount: number
   const [first, ...others] = pages;
   const hasOnlyIndexes = (page: Page): boolean =>
     !page.isDictionary && isIndexed(page.encoding) && isFull(page, column);
-  const whole = first?.isDictionary && others.every(hasOnlyIndexes) && decoder.lookUpAll(first, others, rows);
-  return whole || concat([...(rows ? someOfPages(pages, decoder, column, rows) : allOfPages(pages, decoder, column))]);
+  const isUsual = first?.isDictionary && others.every(hasOnlyIndexes);
+  const lookedUp = isUsual ? decoder.lookUpAll(first, others, rows) : undefined;
+  if (lookedUp) return lookedUp;
+  return concat([...(rows ? someOfPages(pages, decoder, column, rows) : allOfPages(pages, decoder, column))]);
 }
 
 /** Decodes some ascending rows of a scalar column, a page at a time, for a caller that may stop early. */
@@ -80,7 +82,7 @@ function* allOfPages(pages: Iterable<Page>, decoder: ValueDecoder, column: FileC
   }
 }
 
-/** It does not build the values of the other rows. */
+/** Gives the wanted rows of each page that has any, without building the values of the other rows. */
 function* someOfPages(
   pages: Iterable<Page>,
   decoder: ValueDecoder,
