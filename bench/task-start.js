@@ -14,7 +14,7 @@ const SCRIPTS = {
   'bare Node': '',
   'the bundle loaded': `await import(${task});`,
   'its first S3 call answered': `await (await import(${task})).handler(${JSON.stringify(input)}).catch((error) => {
-    if (error.kind !== 'not-found') throw error;
+    if (error.name !== 'not-found') throw error;
   });`,
 };
 
