@@ -207,10 +207,8 @@ export class ParquetReader {
     if (isNested(column.type)) return this.#fromRun(rowGroup, position, rows);
     const { metadata } = this.footer.rowGroups[rowGroup].chunks[column.firstLeaf];
     if (!canDecodeSome(column, { metadata }) || metadata.compressedSize < MIN_INDEXED_BYTES) return undefined;
-    // The last page is taken to end at this count. A read of the whole chunk does not depend on it.
-    if (metadata.valueCount !== this.rowCounts[rowGroup]) return undefined;
     const locations = await this.indexes.locations(rowGroup, column.firstLeaf);
-    const some = locations && (await readSomePages(this.#fetch, metadata, locations, rows));
+    const some = locations && (await readSomePages(this.#fetch, metadata, this.rowCounts[rowGroup], locations, rows));
     if (!some) return undefined;
     return async (among) => {
       const wanted = among ? compose(some.rows, among) : some.rows;

@@ -29,10 +29,14 @@ export function areSparse(rows: Int32Array, rowCount: number): boolean {
   return 2 * (blocks << BLOCK_BITS) <= rowCount;
 }
 
-/** Fetches the pages that hold some ascending rows, unless that is all of their chunk's. */
+/**
+ * Fetches the pages that hold some ascending rows, unless that is all of their chunk's. The last page ends at
+ * `totalRows`, against which the pages were checked. The chunk's own count of values is unchecked.
+ */
 export async function readSomePages(
   fetch: FetchRanges,
   metadata: ChunkMetadata,
+  totalRows: number,
   pages: readonly PageLocation[],
   rows: Int32Array,
 ): Promise<SomePages | undefined> {
@@ -41,7 +45,7 @@ export async function readSomePages(
   let rowCount = 0;
   let done = 0;
   for (const [i, { offset, size, firstRow }] of pages.entries()) {
-    const endRow = pages[i + 1]?.firstRow ?? metadata.valueCount;
+    const endRow = pages[i + 1]?.firstRow ?? totalRows;
     const end = firstWhere(done, rows.length, (each) => rows[each] >= endRow);
     if (end === done) continue;
     const last = ranges[ranges.length - 1];
@@ -51,7 +55,7 @@ export async function readSomePages(
     rowCount += endRow - firstRow;
     done = end;
   }
-  if (rowCount === metadata.valueCount || sum(ranges, ({ start, end }) => end - start) > MAX_BYTES) return undefined;
+  if (rowCount === totalRows || sum(ranges, ({ start, end }) => end - start) > MAX_BYTES) return undefined;
   const [parts] = await Promise.all([
     fetch(ranges.filter(({ start, end }) => start < end)),
     metadata.codec === Codec.zstd && loadZstd(),
