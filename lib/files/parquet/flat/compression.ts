@@ -33,10 +33,11 @@ const DECOMPRESSORS = new Map<number, (bytes: Uint8Array, size: number) => Uint8
 const COMPRESSORS = new Map<number, (bytes: Uint8Array) => Uint8Array>([
   [Codec.none, (bytes) => bytes],
   [Codec.snappy, snappyCompress],
-  [Codec.gzip, (bytes) => zlib.gzipSync(bytes)],
+  [Codec.gzip, (bytes) => callZlib(zlib.gzipSync, bytes, {})],
   [
     Codec.brotli,
-    (bytes) => zlib.brotliCompressSync(bytes, { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: BROTLI_QUALITY } }),
+    (bytes) =>
+      callZlib(zlib.brotliCompressSync, bytes, { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: BROTLI_QUALITY } }),
   ],
   [Codec.zstd, (bytes) => (bytes.length <= MAX_RAW_BYTES ? rawFrame(bytes) : zstd.compress(bytes))],
 ]);
