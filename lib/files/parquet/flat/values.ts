@@ -67,7 +67,7 @@ export class ValueDecoder {
     const words = isFixed
       ? lookUpPages(pages, dictionary.words, strideOf(dictionary.type), rows)
       : lookUpPages(pages, everyRow(dictionary.length), 1, rows);
-    return words && (isFixed ? fixedColumn(dictionary.type, words) : this.#entriesWithoutNulls(dictionary, words));
+    return words && (isFixed ? fixedColumn(dictionary.type, words) : this.entriesAt(dictionary, words, false));
   }
 
   #readIndexes(page: Uint8Array, indexes: Int32Array): Int32Array {
@@ -79,16 +79,12 @@ export class ValueDecoder {
   #lookUp(dictionary: Column, page: Uint8Array, count: number, positions: Int32Array | undefined): Column {
     const indexes = this.#readIndexes(page, scratch.words(count));
     if (positions) return this.entriesAt(dictionary, gatherWords(indexes, 1, positions, -1));
-    if (dictionary.layout !== 'fixed') return this.#entriesWithoutNulls(dictionary, new Int32Array(indexes));
+    if (dictionary.layout !== 'fixed') return this.entriesAt(dictionary, new Int32Array(indexes), false);
     return fixedColumn(dictionary.type, gatherWords(dictionary.words, strideOf(dictionary.type), indexes, 0));
   }
 
-  entriesAt(dictionary: Column, indexes: Int32Array): Column {
-    return this.#keepsDictionary ? lookUp(dictionary as BytesColumn, indexes) : take(dictionary, indexes);
-  }
-
-  #entriesWithoutNulls(dictionary: Column, indexes: Int32Array): Column {
-    return this.#keepsDictionary ? lookUp(dictionary as BytesColumn, indexes, false) : take(dictionary, indexes);
+  entriesAt(dictionary: Column, indexes: Int32Array, mayHaveNulls = true): Column {
+    return this.#keepsDictionary ? lookUp(dictionary as BytesColumn, indexes, mayHaveNulls) : take(dictionary, indexes);
   }
 }
 

@@ -8,6 +8,7 @@ import {
   BLOCK_HEADER_BYTES,
   beginsFrame,
   FRAME_START_BYTES,
+  type FrameHeader,
   frameHeaderSize,
   MAX_BLOCK_BYTES,
   readBlockHeader,
@@ -48,7 +49,7 @@ export async function* unzstd(chunks: Chunks, name: string): Chunks {
         file: name,
       });
     }
-    for await (const block of readBlocks(reader, headerBytes)) {
+    for await (const block of readBlocks(reader, header, headerBytes)) {
       if (header.windowSize > USUAL_WINDOW) credit += MAX_MOVED_PER_BYTE * block.length - header.windowSize;
       if (credit < 0)
         throw unsupported(`${name} has tiny blocks in a large zstd window; compress it without --long`, { file: name });
@@ -57,8 +58,7 @@ export async function* unzstd(chunks: Chunks, name: string): Chunks {
   }
 }
 
-async function* readBlocks(reader: ChunkReader, headerBytes: Buffer): Chunks {
-  const header = readFrameHeader(headerBytes);
+async function* readBlocks(reader: ChunkReader, header: FrameHeader, headerBytes: Buffer): Chunks {
   const decoded: Buffer[] = [];
   const decoder = new Decompress((bytes) => decoded.push(asBuffer(bytes)));
   const hash = header.hasChecksum ? (await loadXxhash()).create64() : undefined;
