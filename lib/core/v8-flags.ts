@@ -8,6 +8,8 @@ import { setFlagsFromString } from 'node:v8';
 const FLAGS = [
   // A full collection is due at four times the heap that the last one left, which is the most that V8 would choose.
   '--heap-growing-percent=300',
+  // Marking begins three quarters of the way to that limit. V8 would begin once a young generation's worth is left.
+  '--incremental-marking-soft-trigger=75',
   // A new thread does not mark the code that it has just loaded.
   '--initial-old-space-size=128',
   // The young generation grows sooner, so a small job ends before it brings on a full collection.
