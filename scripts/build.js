@@ -71,7 +71,7 @@ const lazyChildProcess = {
 };
 
 // V8 tells stale bytecode only by the length of its source.
-for (const name of ['bundle', 'tuned']) rmSync(`dist/${name}.bytecode`, { force: true });
+rmSync('dist/bundle.bytecode', { force: true });
 
 await buildKernels();
 

@@ -3,9 +3,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { bytecodePath, loadBundle } from '../dist/load-bundle.cjs';
+import { BYTECODE_PATH, loadBundle } from '../dist/load-bundle.cjs';
 
-const { bundle, script } = loadBundle({ isTuned: false });
+const { bundle, script } = loadBundle();
 const runProgram = await bundle.loadProgram();
 const folder = mkdtempSync(join(tmpdir(), 'lakemerge-build-'));
 const at = (name) => join(folder, name);
@@ -82,9 +82,7 @@ try {
     ];
     if ((await runProgram(args)) !== 0) throw new Error(`the build's ${job.op} job failed`);
   }
-  writeFileSync(bytecodePath({ isTuned: false }), script.createCachedData());
-  bundle.tuneV8();
-  if (bundle.isV8Tuned()) writeFileSync(bytecodePath({ isTuned: true }), script.createCachedData());
+  writeFileSync(BYTECODE_PATH, script.createCachedData());
 } finally {
   rmSync(folder, { recursive: true });
 }

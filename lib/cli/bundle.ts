@@ -1,6 +1,6 @@
 /** One bundle serves the CLI and worker threads, through these entries. Each initialises only its own modules. */
 
-export { isV8Tuned, tuneV8 } from '../core/v8-flags.ts';
+export { tuneV8 } from '../core/v8-flags.ts';
 
 export async function loadProgram(): Promise<(args: readonly string[]) => Promise<number>> {
   return (await import('./program.ts')).runProgram;

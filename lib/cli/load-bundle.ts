@@ -6,6 +6,8 @@ import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
 import type * as Bundle from './bundle.ts';
 
+export const BYTECODE_PATH = join(__dirname, 'bundle.bytecode');
+
 /**
  * Loads the bundle with the bytecode that the build saved, which spares a short job about a quarter of its time.
  * Node's own compile cache is no substitute: with it, a small upsert on Node 24 takes about 15% more CPU.
@@ -13,22 +15,17 @@ import type * as Bundle from './bundle.ts';
  *
  * The build makes CommonJS of this file and its callers, since Node starts that sooner than a module.
  */
-export function loadBundle(flags: { isTuned: boolean }): { bundle: typeof Bundle; script: Script } {
+export function loadBundle(): { bundle: typeof Bundle; script: Script } {
   const filename = join(__dirname, 'bundle.cjs');
   const source = readFileSync(filename);
   // Latin-1 text needs no decoding, and stays outside the heap.
   const script = new Script(source.toString(isAscii(source) ? 'latin1' : 'utf8'), {
     filename,
-    cachedData: readIfThere(bytecodePath(flags)),
+    cachedData: readIfThere(BYTECODE_PATH),
   });
   const module = { exports: {} as typeof Bundle };
   script.runInThisContext()(module, createRequire(filename), __dirname, pathToFileURL(filename).href);
   return { bundle: module.exports, script };
-}
-
-/** Bytecode holds only for the flags that it was saved with, so there is a second file for after `tuneV8`. */
-export function bytecodePath({ isTuned }: { isTuned: boolean }): string {
-  return join(__dirname, isTuned ? 'tuned.bytecode' : 'bundle.bytecode');
 }
 
 function readIfThere(path: string): Buffer | undefined {

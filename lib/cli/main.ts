@@ -8,7 +8,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 // This exit code stands if the program never returns.
 process.exitCode = 1;
 
-const { bundle } = loadBundle({ isTuned: false });
+const { bundle } = loadBundle();
 void bundle.loadProgram().then(async (runProgram) => {
   bundle.tuneV8();
   process.exitCode = await runProgram(process.argv.slice(2));

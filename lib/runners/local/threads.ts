@@ -1,6 +1,6 @@
 import { type MessagePort, parentPort, Worker, workerData } from 'node:worker_threads';
 import { range } from '../../core/collections.ts';
-import { isV8Tuned, tuneV8 } from '../../core/v8-flags.ts';
+import { isV8Tuned, resumeTuning, suspendTuning } from '../../core/v8-flags.ts';
 import type { Environment } from '../../job/job.ts';
 import { type RunTask, type TaskQueue, workThrough } from './queue.ts';
 
@@ -11,10 +11,10 @@ export interface TaskPool {
   close(): Promise<void>;
 }
 
-export interface ThreadData<Settings> {
+interface ThreadData<Settings> {
   settings: Settings;
-  /** Whether `tuneV8` has changed the process's flags, which decide the bytecode that a thread can load. */
-  isTuned: boolean;
+  /** Shared memory, whose one word counts the threads that are starting. Only a process that tunes V8 has it. */
+  starting: Int32Array | undefined;
   /** Shared memory, whose one word turns 1 when the job is cancelled. */
   cancelled: Int32Array;
   /** Shared memory, whose one word counts the tasks that the thread has taken. */
@@ -34,10 +34,12 @@ export function startThreads<Settings>(
   const cancelled = sharedWord();
   const cancel = (): void => void Atomics.store(cancelled, 0, 1);
   signal?.addEventListener('abort', cancel);
+  const starting = isV8Tuned() ? sharedWord() : undefined;
   const alive = new Set<Worker>();
   let stage: { queue: TaskQueue; onTaskEnd(): void } | undefined;
   const start = (): Worker => {
-    const data: ThreadData<Settings> = { settings, isTuned: isV8Tuned(), cancelled, taken: sharedWord() };
+    const data: ThreadData<Settings> = { settings, starting, cancelled, taken: sharedWord() };
+    if (starting) suspendTuning(starting);
     let ended = 0;
     // Flags such as --input-type are for the host's own entry. An error is followed by the exit.
     const worker = new Worker(entry, { workerData: data, execArgv: [] }).on('error', () => undefined);
@@ -73,9 +75,8 @@ export function startThreads<Settings>(
 /** Has a thread that `startThreads` started work through each queue that it is sent. */
 export function answerTasks<Settings>(prepare: (settings: Settings, signal: Environment['signal']) => RunTask): void {
   const port = parentPort as MessagePort;
-  const { settings, isTuned, cancelled, taken } = workerData as ThreadData<Settings>;
-  // The flags are set already, but this thread's copy of the module does not know.
-  if (isTuned) tuneV8();
+  const { settings, starting, cancelled, taken } = workerData as ThreadData<Settings>;
+  if (starting) resumeTuning(starting);
   const signal = {
     get aborted(): boolean {
       return Atomics.load(cancelled, 0) === 1;
