@@ -11,7 +11,7 @@ export const BYTECODE_PATH = join(__dirname, 'bundle.bytecode');
 /**
  * Loads the bundle with the bytecode that the build saved, which spares a short job about a quarter of its time.
  * Node's own compile cache is no substitute: with it, a small upsert on Node 24 takes about 15% more CPU.
- * V8 ignores bytecode from another version of itself, and compiles the source as usual.
+ * V8 ignores bytecode from another version of itself or under other flags, and compiles the source as usual.
  *
  * The build makes CommonJS of this file and its callers, since Node starts that sooner than a module.
  */

@@ -1,6 +1,6 @@
 import { type MessagePort, parentPort, Worker, workerData } from 'node:worker_threads';
 import { range } from '../../core/collections.ts';
-import { isV8Tuned, resumeTuning, suspendTuning } from '../../core/v8-flags.ts';
+import { isV8Tuned, resumeTuning, suspendTuning, tuneV8 } from '../../core/v8-flags.ts';
 import type { Environment } from '../../job/job.ts';
 import { type RunTask, type TaskQueue, workThrough } from './queue.ts';
 
@@ -68,6 +68,8 @@ export function startThreads<Settings>(
       stage = undefined;
       signal?.removeEventListener('abort', cancel);
       await Promise.all([...alive].map((worker) => worker.terminate()));
+      // A thread that was still starting has left the flags lifted.
+      if (starting) tuneV8();
     },
   };
 }
